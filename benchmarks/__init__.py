@@ -1,0 +1,1 @@
+"""Measurements for docs/performance.md. Each module but `measure` has a `main` that prints its tables."""

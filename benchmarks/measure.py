@@ -1,0 +1,41 @@
+"""What the benchmarks share."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import systolith
+from systolith.toolchain.datasheet import markdown_table
+
+SEEDS = (1, 2, 3)
+
+DATA = Path(os.environ.get("SYSTOLITH_DATA", Path(__file__).parents[2] / "shared" / "data"))
+"""Public data sets and models. Rows that need them are left out where the folder is absent."""
+
+
+def median_synth(core: str, *, device: str = "ecp5-85f", seeds: Sequence[int] = SEEDS, **params: Any) -> dict[str, Any]:
+    """`synth`'s report for the seed with the median clock, and under `seeds` nextpnr's clock for each."""
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        reports = list(pool.map(lambda seed: systolith.synth(core, device=device, seed=seed, **params), seeds))
+    median = sorted(reports, key=lambda report: report["nextpnr_mhz"])[len(reports) // 2]
+    return median | {"seeds": " / ".join(f"{report['nextpnr_mhz']:.0f}" for report in reports)}
+
+
+AREA = ("MHz", "nextpnr's MHz by seed", "LUT", "FF", "DSP", "BRAM")
+
+
+def area(report: dict[str, Any]) -> list[str]:
+    """The cells under the `AREA` headings."""
+    return [
+        f"{report['fmax_mhz']:.0f}",
+        report["seeds"],
+        *(f"{report[key]:,}" for key in ("luts", "ffs", "dsps", "brams")),
+    ]
+
+
+def show(title: str, header: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
+    print(f"\n### {title}\n\n{markdown_table(header, rows)}", flush=True)

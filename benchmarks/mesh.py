@@ -1,0 +1,79 @@
+"""The mesh: clock and area, cycles, and the speed of its simulators."""
+
+from __future__ import annotations
+
+import gzip
+import time
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+import systolith
+from benchmarks.measure import AREA, DATA, area, median_synth, show
+from systolith.hdl.systolic.params import MeshParams
+from systolith.sim.backends import stepped
+from systolith.sim.backends.choose import stimulus_of
+from systolith.sim.beats import Array
+from systolith.sim.systolic.framing import mesh_product
+
+_DESIGNS: dict[str, dict[str, Any]] = {
+    "8x8 weight-stationary": {},
+    "8x8 weight-stationary, inferred multipliers and RAM": {"family": "generic"},
+    "8x8 output-stationary": {"dataflow": "os"},
+    "8x8 output-stationary, inferred multipliers and RAM": {"dataflow": "os", "family": "generic"},
+    "16x16 weight-stationary": {"rows": 16, "cols": 16, "seeds": [1]},
+    "4x4 weight-stationary, iCE40 UP5K": {"rows": 4, "cols": 4, "device": "ice40-up5k"},
+    "4x8 weight-stationary, Gowin GW1NR-9": {"rows": 4, "cols": 8, "device": "gw1nr-9"},
+}
+
+_SHAPES = [(8, 8, 8), (64, 64, 64), (100, 37, 53), (256, 256, 256)]
+
+
+def _operands(m: int, n: int, k: int) -> tuple[Array, Array]:
+    rng = np.random.default_rng(0)
+    return rng.integers(-128, 128, (m, k)), rng.integers(-128, 128, (k, n))
+
+
+def _clocks() -> Iterator[list[str]]:
+    for name, design in _DESIGNS.items():
+        report = median_synth("mesh", **design)
+        rate = report["peak_gmac_per_s"]
+        yield [name, *area(report), f"{rate:.2f}", f"{rate / report['dsps']:.3f}"]
+
+
+def _cycles() -> Iterator[list[str]]:
+    for dataflow in ("ws", "os"):
+        reports = (
+            systolith.run("mesh", *_operands(*shape), dataflow=dataflow, family="ecp5").report for shape in _SHAPES
+        )
+        yield [dataflow, *(f"{report['cycles']:,} ({report['utilisation']:.2%})" for report in reports)]
+
+
+def _timed(name: str, cycles_of: Callable[[], int]) -> tuple[str, int, float]:
+    cycles_of()  # builds the simulator
+    start = time.perf_counter()
+    return name, cycles_of(), time.perf_counter() - start
+
+
+def _simulators() -> Iterator[list[str]]:
+    large, small = _operands(1024, 512, 512), _operands(512, 128, 128)
+    stimulus = stimulus_of(mesh_product(MeshParams(rows=16, cols=16), *small))
+    runs = [
+        _timed("16x16, `run` on Verilator", lambda: systolith.run("mesh", *large, rows=16, cols=16).report["cycles"]),
+        _timed("16x16, cocotb on Verilator", lambda: stepped.simulate(stimulus, "verilator").cycles),
+    ]
+    if (mnist := DATA / "mnist" / "t10k-images-idx3-ubyte.gz").exists():
+        images = np.frombuffer(gzip.decompress(mnist.read_bytes()), np.uint8, 1000 * 784, offset=16).reshape(1000, 784)
+        weights = _operands(1, 64, 784)[1]
+        runs.append(
+            _timed("8x8, 1,000 MNIST images x 784x64", lambda: systolith.run("mesh", images, weights).report["cycles"])
+        )
+    for name, cycles, seconds in runs:
+        yield [name, f"{cycles:,}", f"{seconds:.1f}", f"{cycles / seconds:,.0f}"]
+
+
+def main() -> None:
+    show("Mesh: cycles on 8x8 (utilisation), MxNxK", ["Dataflow", *("x".join(map(str, s)) for s in _SHAPES)], _cycles())
+    show("Mesh: simulation", ["Run", "Cycles", "Seconds", "Cycles a second"], _simulators())
+    show("Mesh: clock and area, int8", ["Design", *AREA, "GMAC/s", "GMAC/s per DSP"], _clocks())

@@ -1,0 +1,1 @@
+"""Devices, boards, clocks, and the Yosys and nextpnr flow."""

@@ -1,0 +1,1 @@
+"""Amaranth components and their parameters. Parameter modules import neither Amaranth nor NumPy."""

@@ -1,0 +1,1 @@
+"""Pipelined arithmetic that the cores share."""

@@ -1,0 +1,57 @@
+"""Pipelined reductions, with a register after each level."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
+from operator import or_
+from typing import Any
+
+from amaranth.hdl import Cat, Module
+
+from systolith.hdl.arith.pipeline import register
+
+
+@dataclass(frozen=True)
+class Term:
+    """`value << shift`, subtracted if `negative`."""
+
+    value: Any
+    shift: int = 0
+    negative: bool = False
+
+
+def add_terms(m: Module, terms: Sequence[Term], name: str) -> Any:
+    """The exact sum, `ceil_log(len(terms))` cycles later.
+
+    Terms come in order of shift, from 0. Only the last may be negative, and not if it is alone.
+    """
+    level = 0
+    while len(terms) > 1:
+        level += 1
+        groups = [terms[i : i + 2] for i in range(0, len(terms), 2)]
+        terms = [_join(m, group, f"{name}_l{level}_{i}") for i, group in enumerate(groups)]
+    return terms[0].value
+
+
+def _join(m: Module, group: Sequence[Term], name: str) -> Term:
+    if len(group) == 1:
+        return Term(register(m, group[0].value, name), group[0].shift, group[0].negative)
+    low, high = group
+    # The bits below the higher term pass by the adder.
+    apart = high.shift - low.shift
+    upper = low.value.shift_right(apart)
+    total = upper - high.value if high.negative else upper + high.value
+    joined = Cat(low.value.bit_select(0, apart), total)
+    return Term(register(m, joined.as_signed() if total.shape().signed else joined, name), low.shift)
+
+
+def or_tree(m: Module, values: Sequence[Any], name: str, *, fan_in: int) -> Any:
+    """The bitwise OR, `ceil_log(len(values), fan_in)` cycles later."""
+    level = 0
+    while len(values) > 1:
+        level += 1
+        groups = [values[i : i + fan_in] for i in range(0, len(values), fan_in)]
+        values = [register(m, reduce(or_, group), f"{name}_l{level}_{i}") for i, group in enumerate(groups)]
+    return values[0]

@@ -1,0 +1,106 @@
+"""What every core's parameters have in common."""
+
+from __future__ import annotations
+
+import dataclasses
+import operator
+import typing
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, Self
+
+from systolith.hdl.errors import SystolithError
+from systolith.hdl.stream.port import Port
+
+Family = Literal["generic", "ecp5", "ice40", "gowin"]
+
+
+def option(default: Any, help: str, *, within: tuple[int, int] | None = None) -> Any:
+    """A dataclass field that is also a command-line option. `within` bounds an integer, both ends included."""
+    return dataclasses.field(default=default, metadata={"help": help, "within": within})
+
+
+def flag(name: str) -> str:
+    """A parameter's name as the command line spells it."""
+    return "--" + name.replace("_", "-")
+
+
+def check_integer(name: str, value: Any, low: int, high: int) -> int:
+    """`value` as a Python integer: a NumPy one would overflow in width arithmetic."""
+    if isinstance(value, bool) or not hasattr(value, "__index__") or not low <= value <= high:
+        raise SystolithError(f"{flag(name)} must be an integer from {low} to {high}, not {value!r}")
+    return operator.index(value)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """Fields declared with `option`, checked against their types and bounds."""
+
+    def __post_init__(self) -> None:
+        hints = typing.get_type_hints(type(self))
+        for field in dataclasses.fields(self):
+            value, hint, within = getattr(self, field.name), hints[field.name], field.metadata.get("within")
+            if value is None and field.default is None:
+                continue
+            if typing.get_origin(hint) is Literal and value not in typing.get_args(hint):
+                choices = ", ".join(map(str, typing.get_args(hint)))
+                raise SystolithError(f"{flag(field.name)} must be one of {choices}, not {value!r}")
+            if hint is bool and value not in (False, True):
+                raise SystolithError(f"{flag(field.name)} must be True or False, not {value!r}")
+            if within:
+                object.__setattr__(self, field.name, check_integer(field.name, value, *within))
+
+    def changed(self) -> dict[str, Any]:
+        """The fields that differ from their defaults."""
+        values = ((field, getattr(self, field.name)) for field in dataclasses.fields(self))
+        return {field.name: value for field, value in values if value != field.default}
+
+
+@dataclass(frozen=True, kw_only=True)
+class CoreParams(Options, ABC):
+    """The parameters of one core. Equal parameters give the same Verilog, so `repr` is a cache key."""
+
+    core: ClassVar[str]
+
+    family: Family = option("generic", "FPGA family whose multipliers and RAM to use; generic uses no primitive.")
+
+    @property
+    @abstractmethod
+    def ports(self) -> tuple[Port, ...]:
+        """The component's streams."""
+
+    @abstractmethod
+    def component(self) -> Any:
+        """A new `wiring.Component`, with one stream attribute for each port."""
+
+    @property
+    def inputs(self) -> tuple[Port, ...]:
+        return tuple(port for port in self.ports if port.direction == "in")
+
+    @property
+    def outputs(self) -> tuple[Port, ...]:
+        return tuple(port for port in self.ports if port.direction == "out")
+
+    def port(self, name: str) -> Port:
+        return next(port for port in self.ports if port.name == name)
+
+    @property
+    def dsp_blocks(self) -> int:
+        """The family's multiplier blocks that the core instantiates."""
+        return 0
+
+    def facts(self) -> dict[str, Any]:
+        """Derived widths, latency and throughput, for the datasheet."""
+        return {}
+
+    def rates(self, mhz: float) -> dict[str, float]:
+        """Peak throughput at a clock, each rate named with its unit."""
+        return {}
+
+    def protocol(self) -> str:
+        """Markdown that says what to send on the streams and what comes back, for the datasheet."""
+        return ""
+
+    def smaller(self, fraction: float) -> Self | None:
+        """A strictly smaller core with about `fraction` of this one's hardware, or None if there is none."""
+        return None

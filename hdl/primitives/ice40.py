@@ -1,0 +1,60 @@
+"""The iCE40 UltraPlus SB_MAC16, as one 16x16 multiplier or two 8x8 ones. Names follow Yosys's `ice40/cells_sim.v`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from amaranth.hdl import Cat, ClockSignal, Const, Instance, Module, Signal
+
+from systolith.hdl.primitives.operands import product_of_aligned, top_aligned
+
+_UNUSED_CONTROLS = (
+    "AHOLD BHOLD CHOLD DHOLD IRSTTOP IRSTBOT ORSTTOP ORSTBOT OLOADTOP OLOADBOT ADDSUBTOP ADDSUBBOT OHOLDTOP OHOLDBOT CI"
+)
+_OUTPUT_8X8, _OUTPUT_16X16 = 2, 3
+
+Lane = tuple[Signal, Signal, Any]
+
+
+class Mac16Pool:
+    """Hands out multipliers with input and output registers. The halves of a block share their signedness."""
+
+    def __init__(self, m: Module) -> None:
+        self._m = m
+        self._free: dict[tuple[bool, bool, bool], list[Lane]] = {}
+
+    def multiply(self, a: Any, b: Any, name: str, *, half: bool) -> Any:
+        mode = a.shape().signed, b.shape().signed, half
+        if not self._free.get(mode):
+            self._free[mode] = self._add_block(name, *mode)
+        a_pins, b_pins, product = self._free[mode].pop()
+        self._m.d.comb += [a_pins.eq(top_aligned(a, len(a_pins))), b_pins.eq(top_aligned(b, len(b_pins)))]
+        return product_of_aligned(product, a, b)
+
+    def _add_block(self, name: str, a_signed: bool, b_signed: bool, half: bool) -> list[Lane]:
+        lanes, bits = (2, 8) if half else (1, 16)
+        a, b = ([Signal(bits, name=f"{name}_{side}{lane}") for lane in range(lanes)] for side in "ab")
+        product = Signal(32, name=name)
+        select = Const(_OUTPUT_8X8 if half else _OUTPUT_16X16, 2)
+        self._m.submodules[f"{name}_dsp"] = Instance(
+            "SB_MAC16",
+            p_A_REG=Const(1),
+            p_B_REG=Const(1),
+            p_A_SIGNED=Const(a_signed, 1),
+            p_B_SIGNED=Const(b_signed, 1),
+            p_MODE_8x8=Const(half, 1),
+            p_TOP_8x8_MULT_REG=Const(half, 1),
+            p_BOT_8x8_MULT_REG=Const(half, 1),
+            p_PIPELINE_16x16_MULT_REG2=Const(not half, 1),
+            p_TOPOUTPUT_SELECT=select,
+            p_BOTOUTPUT_SELECT=select,
+            i_CLK=ClockSignal(),
+            i_CE=Const(1),
+            i_A=Cat(a),
+            i_B=Cat(b),
+            i_C=Const(0, 16),
+            i_D=Const(0, 16),
+            o_O=product,
+            **{f"i_{pin}": Const(0) for pin in _UNUSED_CONTROLS.split()},
+        )
+        return [(a[lane], b[lane], product.word_select(lane, 2 * bits)) for lane in range(lanes)]

@@ -1,0 +1,58 @@
+"""A RAM with one write port and one read port whose output is registered."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from amaranth.hdl import Module
+from amaranth.lib import memory, wiring
+from amaranth.lib.wiring import In, Out
+
+from systolith.hdl.arith.pipeline import register
+from systolith.hdl.params import Family
+from systolith.hdl.primitives import ecp5
+
+_ECP5_LUT_RAM_DEPTH = 16
+
+
+class Ram(wiring.Component):
+    """A word comes out `RAM_LATENCY` cycles after its address; both cycles wait while `advance` is low.
+
+    A write is seen by reads from the next cycle on. Reading an address while it is being written is undefined.
+    With `init` and no writes, this is a ROM.
+    """
+
+    def __init__(self, *, width: int, depth: int, family: Family, init: Sequence[int] = ()) -> None:
+        self.width, self.depth, self.family, self.init = width, max(2, depth), family, init
+        address = range(self.depth)
+        super().__init__(
+            {
+                "write": In(1),
+                "write_address": In(address),
+                "write_data": In(width),
+                "advance": In(1, init=1),
+                "read_address": In(address),
+                "read_data": Out(width),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        if platform is not None and self.family == "ecp5" and _ECP5_LUT_RAM_DEPTH < self.depth <= ecp5.RAM_MAX_DEPTH:
+            ecp5.ram(m, self, self.depth, self.init)
+            return m
+        # no_rw_check spares Yosys from building logic for the undefined case.
+        m.submodules.words = words = memory.Memory(
+            shape=self.width, depth=self.depth, init=self.init, attrs={"no_rw_check": 1}
+        )
+        writer, reader = words.write_port(), words.read_port()
+        m.d.comb += [
+            writer.en.eq(self.write),
+            writer.addr.eq(self.write_address),
+            writer.data.eq(self.write_data),
+            reader.en.eq(self.advance),
+            reader.addr.eq(self.read_address),
+            self.read_data.eq(register(m, reader.data, "word", enable=self.advance)),
+        ]
+        return m

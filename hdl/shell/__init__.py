@@ -1,0 +1,1 @@
+"""What surrounds a core on a chip: the timing harness and the self-test."""

@@ -1,0 +1,54 @@
+"""The accumulator bank: adds up the passes of a weight-stationary array, one RAM for each column."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from amaranth.hdl import Module
+from amaranth.lib import data, wiring
+from amaranth.lib.wiring import In, Out
+
+from systolith.hdl.arith.pipeline import Delay, register, register_or_zero
+from systolith.hdl.integers import Int, ceil_log
+from systolith.hdl.params import Family
+from systolith.hdl.primitives.plan import RAM_LATENCY
+from systolith.hdl.primitives.ram import Ram
+
+BANK_LEAD = RAM_LATENCY + 1
+"""Cycles by which the bank's control comes before column 0's term."""
+
+
+class AccumulatorBank(wiring.Component):
+    """Adds `terms` to row `row`, or to zero if `first`. A row may be visited once in `BANK_LOOP` cycles.
+
+    The term of column c comes `BANK_LEAD + c` cycles after the control, and its new total is on `totals[c]` a cycle
+    after that. The control travels along the columns, so the data keeps its skew.
+    """
+
+    def __init__(self, *, cols: int, depth: int, term: Int, total: Int, family: Family) -> None:
+        self.cols, self.depth, self.total, self.family = cols, 1 << max(1, ceil_log(depth)), total, family
+        super().__init__(
+            {
+                "valid": In(1),
+                "first": In(1),
+                "row": In(range(self.depth)),
+                "terms": In(data.ArrayLayout(term.shape, cols)),
+                "totals": Out(data.ArrayLayout(total.shape, cols)),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        valid, first, row = Delay(m, self.valid, "valid"), Delay(m, self.first, "first"), Delay(m, self.row, "row")
+        for c in range(self.cols):
+            m.submodules[f"column_{c}"] = ram = Ram(width=self.total.bits, depth=self.depth, family=self.family)
+            old = register_or_zero(m, ram.read_data, first[c + RAM_LATENCY], f"old_{c}", kind=self.total)
+            new = register(m, old + self.terms[c], f"new_{c}", kind=self.total)
+            m.d.comb += [
+                ram.read_address.eq(row[c]),
+                ram.write.eq(valid[c + BANK_LEAD + 1]),
+                ram.write_address.eq(row[c + BANK_LEAD + 1]),
+                ram.write_data.eq(new),
+                self.totals[c].eq(new),
+            ]
+        return m

@@ -1,0 +1,27 @@
+"""The weight-stationary PEs. Each adds its registers to the array's module, so a large mesh stays quick to generate."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from amaranth.hdl import Module, Signal
+
+from systolith.hdl.arith.pipeline import register
+from systolith.hdl.integers import Int
+from systolith.hdl.primitives.multiplier import Multipliers
+
+
+def stationary_weight(m: Module, bus: Any, load: Any, swap: Any, name: str) -> Signal:
+    """The weight in use. `load` takes the next one into its shadow, and `swap` makes that current."""
+    return register(m, register(m, bus, f"{name}_shadow", enable=load), name, enable=swap)
+
+
+def winograd_product(m: Module, multipliers: Multipliers, a: Sequence[Any], w: Sequence[Any], name: str) -> Signal:
+    """(a0 + w1) * (a1 + w0), one cycle later than a multiplier: a0*w0 + a1*w1, plus a0*a1 + w0*w1."""
+    kind = Int.of(a[0]).plus(Int.of(w[0]))
+    # The last PE of an odd column has one term; zeros stand in for the other.
+    a0, a1, w0, w1 = *(*a, 0)[:2], *(*w, 0)[:2]
+    left = register(m, a0 + w1, f"{name}_left", kind=kind)
+    right = register(m, w0 + a1, f"{name}_right", kind=kind)
+    return multipliers.multiply(left, right, f"{name}_product")

@@ -1,0 +1,26 @@
+"""The `mesh` core: an array between three streams. `MeshParams.protocol` says what they carry."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from amaranth.hdl import Module
+from amaranth.lib import wiring
+
+from systolith.hdl.systolic.os_control import output_stationary
+from systolith.hdl.systolic.params import MeshParams
+from systolith.hdl.systolic.ws_control import weight_stationary
+
+
+class Mesh(wiring.Component):
+    """C = A x B on the streams `a`, `b` and `c`: `macs_per_cycle` MACs a clock, `latency` cycles deep."""
+
+    def __init__(self, params: MeshParams) -> None:
+        self.params = params
+        super().__init__({port.name: port.member for port in params.ports})
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        build = weight_stationary if self.params.dataflow == "ws" else output_stationary
+        build(m, self.params, self.a, self.b, self.c)
+        return m

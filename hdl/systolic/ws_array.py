@@ -1,0 +1,79 @@
+"""The weight-stationary array: B(r,c) stays in PE(r,c), A moves right and partial sums move down.
+
+    a[0] ────▶ PE ──▶ PE          A tile loads a row a clock into the shadows, over one skewed bus per column.
+                ▼      ▼          `swap` then travels with the same wavefront as the data, so every PE changes
+    a[1] · ──▶ PE ──▶ PE          weights between the same two rows of A, and no cycle is lost.
+                ▼      ▼
+             sums[0] · sums[1]
+
+With Winograd multipliers a PE holds two rows of B, and corrections enter at the top and the bottom of each column.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from amaranth.hdl import Module
+from amaranth.lib import data, wiring
+from amaranth.lib.wiring import In, Out
+
+from systolith.hdl.arith.pipeline import Delay, register, register_or_zero
+from systolith.hdl.primitives.multiplier import Multipliers
+from systolith.hdl.systolic.corrections import activation_correction, weight_corrections
+from systolith.hdl.systolic.element import stationary_weight, winograd_product
+from systolith.hdl.systolic.params import MeshParams
+
+
+class WeightStationaryArray(wiring.Component):
+    """The PEs and their skew, with no back-pressure.
+
+    Bit r of `load` takes `b`, or zeros if `pad` is high, as row r of the next tile. Rows load in order, each once,
+    from the cycle after a swap. `swap` may come with the last row, and `a` meets the new tile from the next cycle on.
+    The dot product of `a` with column c is on `sums[c]` `array_latency + c` cycles later.
+    """
+
+    def __init__(self, params: MeshParams) -> None:
+        self.params = params
+        self.sum = params.a.times(params.b, params.rows)
+        super().__init__(
+            {
+                "a": In(data.ArrayLayout(params.a.shape, params.rows)),
+                "b": In(data.ArrayLayout(params.b.shape, params.cols)),
+                "load": In(params.rows),
+                "pad": In(1),
+                "swap": In(1),
+                "sums": Out(data.ArrayLayout(self.sum.shape, params.cols)),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m, p = Module(), self.params
+        multipliers = Multipliers(m, platform, p.family, lut=p.style == "lut")
+        a = [Delay(m, self.a[r], f"a_{r}") for r in range(p.rows)]
+        swap = Delay(m, self.swap, "swap", control=True)
+        # Tap c of these lines is what column c sees, 1 + c cycles after the handshake.
+        load = Delay(m, Delay(m, self.load, "load_in", control=True)[1], "load", control=True)
+        buses = [Delay(m, register_or_zero(m, self.b[c], self.pad, f"b_{c}"), f"b_{c}")[c] for c in range(p.cols)]
+
+        if p.winograd:
+            tops = weight_corrections(m, multipliers, p, buses, load, swap, self.sum)
+            bottom = Delay(m, activation_correction(m, multipliers, p, a, self.sum), "a_correction")
+
+        terms = 2 if p.winograd else 1
+        for c in range(p.cols):
+            partial = tops[c] if p.winograd else 0
+            for row in range(p.element_rows):
+                at, name = p.operand_delay + row + c, f"pe_{row}_{c}"
+                held = range(p.rows)[terms * row : terms * (row + 1)]
+                weights = [stationary_weight(m, buses[c], load[c][r], swap[at], f"w_{r}_{c}") for r in held]
+                if p.winograd:
+                    product = winograd_product(m, multipliers, [a[r][at] for r in held], weights, name)
+                else:
+                    product = multipliers.multiply(a[row][at], weights[0], f"{name}_product")
+                # Winograd's partial sums may wrap: the corrected total fits, so its bits come out right.
+                kind = self.sum if p.winograd else p.a.times(p.b, row + 1)
+                partial = register(m, product + partial, f"{name}_sum", kind=kind)
+            if p.winograd:
+                partial = register(m, partial - bottom[c], f"corrected_{c}", kind=self.sum)
+            m.d.comb += self.sums[c].eq(partial)
+        return m

@@ -1,0 +1,1 @@
+"""Golden models, framing, and the simulators that play beats into a core."""

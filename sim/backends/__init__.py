@@ -1,0 +1,1 @@
+"""Simulators behind one call: whole arrays of beats in, whole arrays of beats out."""

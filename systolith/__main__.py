@@ -1,0 +1,3 @@
+from systolith.cli import main
+
+main()

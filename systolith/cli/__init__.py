@@ -1,0 +1,41 @@
+"""The `systolith` command. It parses, calls the verb of the same name, and prints."""
+
+from __future__ import annotations
+
+import logging
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from cyclopts import CycloptsError
+
+from systolith.cli.commands import make_app
+from systolith.hdl.errors import CheckFailed, SystolithError
+
+
+def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    """Exits with 0, with 1 for a mismatch or a missed clock, and with 2 for any other error."""
+    tokens = list(sys.argv[1:] if arguments is None else arguments)
+    log, progress = logging.getLogger("systolith"), logging.StreamHandler()
+    log.setLevel(logging.INFO)
+    log.addHandler(progress)
+    try:
+        make_app(tokens)(tokens, exit_on_error=False, print_error=False, result_action="return_value")
+    except CheckFailed as error:
+        _stop(1, str(error))
+    except (SystolithError, CycloptsError) as error:
+        _stop(2, str(error))
+    except OSError as error:
+        _stop(2, f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    except MemoryError:
+        _stop(2, "out of memory: split the work into smaller runs")
+    except KeyboardInterrupt:
+        _stop(130, "interrupted")
+    finally:
+        log.removeHandler(progress)
+    sys.exit(0)
+
+
+def _stop(status: int, message: str) -> NoReturn:
+    print("systolith:", " ".join(message.split()), file=sys.stderr)
+    sys.exit(status)

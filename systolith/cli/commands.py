@@ -1,0 +1,135 @@
+"""The commands and their options. A core's own options come from its parameter class."""
+
+from __future__ import annotations
+
+import dataclasses
+import inspect
+import typing
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from cyclopts import App, Group, Parameter
+
+import systolith
+from systolith.cli.report import reporting
+from systolith.hdl.params import Options
+from systolith.registry import CORES, Core
+
+_REQUIRED = inspect.Parameter.empty
+_CORE_OPTIONS = Group("Core parameters", sort_key=1)
+
+
+def _option(name: str, kind: Any, default: Any, help: str, **settings: Any) -> inspect.Parameter:
+    annotation = Annotated[kind, Parameter(help=help, **settings)]
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+
+
+def _output(default: Any, help: str) -> inspect.Parameter:
+    return _option("output", Path, default, help, alias="-o")
+
+
+def _options_of(options: type[Options], **settings: Any) -> list[inspect.Parameter]:
+    hints = typing.get_type_hints(options)
+    return [
+        _option(f.name, hints[f.name], f.default, f.metadata["help"], **settings) for f in dataclasses.fields(options)
+    ]
+
+
+_JSON = _option("json", bool, False, "Print one JSON object on stdout.")
+_RESET_LOW = _option("reset_low", bool, False, "Ports aclk and aresetn (active low) instead of clk and rst.")
+_PLACER_SEED = _option("seed", int, 1, "Seed of the placer.")
+
+_CORE_VERBS = {
+    "generate": (
+        "Write a core's Verilog, datasheet, JSON description and FuseSoC file.",
+        [
+            _output(_REQUIRED, "Folder to write into."),
+            _option("name", str, None, "Name of the top module and files."),
+            _RESET_LOW,
+        ],
+    ),
+    "verify": (
+        "Run a core's cocotb bench on its exported Verilog.",
+        [
+            _option("sim", Literal["icarus", "verilator"], None, "Simulator; Icarus if it is present."),
+            _option("waves", bool, False, "Write a waveform, with the expected outputs beside the real ones."),
+            _output(Path(), "Folder for the waveform."),
+            _option("seed", int, 0, "Seed of the operands and stalls."),
+            _RESET_LOW,
+        ],
+    ),
+    "run": (
+        "Run your data on a core's RTL, and check it against the golden model.",
+        [
+            _output(None, "File for the result: .npy or .csv."),
+            _option("on", str, None, "model, amaranth, icarus or verilator; the fastest RTL simulator present."),
+        ],
+    ),
+    "synth": (
+        "Place and route a core, and report its clock and area.",
+        [
+            _option(
+                "device", str, _REQUIRED, "ecp5-85f, ecp5-45f, ecp5-25f, ecp5-12f, ice40-up5k, gw1nr-9 or gw2a-18."
+            ),
+            _PLACER_SEED,
+        ],
+    ),
+    "build": (
+        "Build a board's bitstream, holding a core and its self-test.",
+        [
+            _option("board", str, _REQUIRED, "A name from `systolith boards`."),
+            _output(_REQUIRED, "Folder to write into."),
+            _option("clock_mhz", float, None, "Clock to meet; by default the fastest that is met."),
+            _PLACER_SEED,
+            _option("program", bool, False, "Load it with openFPGALoader."),
+        ],
+    ),
+}
+
+
+def _with_signature(command: Callable[..., None], parameters: Sequence[inspect.Parameter]) -> Callable[..., None]:
+    vars(command)["__signature__"] = inspect.Signature([*parameters, _JSON])
+    command.__annotations__ = {parameter.name: parameter.annotation for parameter in (*parameters, _JSON)}
+    return command
+
+
+def _core_command(verb: str, core: Core) -> Callable[..., None]:
+    def command(*inputs: Path, json: bool = False, **given: Any) -> None:
+        reporting(lambda: getattr(systolith, verb)(core.name, *inputs, **given), json=json)
+
+    parameters = [*_CORE_VERBS[verb][1], *_options_of(core.params, group=_CORE_OPTIONS)]
+    if verb == "run":
+        files = Annotated[Path, Parameter(help="Input file.")]
+        inputs = [inspect.Parameter(role, inspect.Parameter.POSITIONAL_ONLY, annotation=files) for role in core.inputs]
+        parameters = [*inputs, *parameters, *_options_of(core.run_options)]
+    return _with_signature(command, parameters)
+
+
+def tools(action: Literal["install"] | None = None, /, *, json: bool = False) -> None:
+    """List the external tools; `tools install` first fetches the simulators that are missing."""
+    reporting(lambda: systolith.tools(install=bool(action)), json=json)
+
+
+def boards(*, json: bool = False) -> None:
+    """List the boards that `build` knows, each with its device."""
+    from systolith.boards.catalogue import BOARDS
+
+    reporting(lambda: {name: board.device.name for name, board in BOARDS.items()}, json=json)
+
+
+def make_app(tokens: Sequence[str]) -> App:
+    """Only the verb that `tokens` names gets its cores, which keeps start-up short."""
+    app = App(
+        name="systolith",
+        help="Generate, verify and build matrix and FFT hardware for open FPGA toolchains.",
+        default_parameter=Parameter(negative=()),
+        suppress_keyboard_interrupt=False,
+    )
+    for verb, (summary, _) in _CORE_VERBS.items():
+        app.command(group := App(name=verb, help=summary))
+        for core in CORES.values() if verb in tokens[:1] else ():
+            group.command(_core_command(verb, core), name=core.name, help=inspect.getdoc(core.params))
+    app.command(tools)
+    app.command(boards)
+    return app

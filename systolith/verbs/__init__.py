@@ -1,0 +1,1 @@
+"""The public verbs, one to a module. The command line calls these."""

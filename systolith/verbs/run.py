@@ -1,0 +1,59 @@
+"""`run`: a user's data through a core's RTL, checked against the golden model."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from systolith.files.output import PathLike, array_bytes, check_array_file, check_writable, write_files
+from systolith.hdl.errors import CheckFailed, SystolithError
+from systolith.registry import CoreSpec, field_names, find_core
+from systolith.sim.backends.choose import fastest, play
+
+
+class Result(np.ndarray[Any, Any]):
+    """A NumPy array with the `report` of the run that made it. What is computed from it is a plain array."""
+
+    report: dict[str, Any]
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        plain = np.asarray(array)
+        return plain[()] if return_scalar else plain
+
+
+def run(core: CoreSpec, *inputs: Any, on: str | None = None, output: PathLike | None = None, **params: Any) -> Result:
+    """Runs arrays, or files of them, on the fastest RTL simulator present or `on` the one named.
+
+    `on="model"` gives the golden model's answer alone. If the RTL's differs, `CheckFailed` is raised and `output`
+    is not written.
+    """
+    entry, _ = find_core(core, {})
+    options = entry.run_options(**{name: params.pop(name) for name in field_names(entry.run_options) if name in params})
+    _, given = find_core(core, params)
+    if len(inputs) != len(entry.inputs):
+        raise SystolithError(f"{entry.name} takes {' and '.join(entry.inputs)}, but {len(inputs)} inputs were given")
+    job = entry.job_module.load(entry.params, given, inputs, options)
+    if output is not None:
+        check_array_file(Path(output), past_64_bits=any(port.element.bits > 64 for port in job.params.outputs))
+        check_writable(Path(output), inputs)
+
+    on = on or fastest()
+    report: dict[str, Any] = {"on": on, "cycles": None, "matches_model": None}
+    if on == "model":
+        outputs = job.expected()
+    else:
+        recording = play(job, on)
+        outputs, difference = recording.outputs, recording.difference(job.expected())
+        report |= {"cycles": recording.cycles, "matches_model": difference is None}
+        if difference:
+            raise CheckFailed(f"the RTL differs from the golden model: {difference}", report)
+
+    array = job.result(outputs)
+    result: Result = array.view(Result)
+    result.report = report | job.figures(array, report["cycles"]) | {"shape": list(array.shape)}
+    if output is not None:
+        write_files({Path(output): array_bytes(Path(output), array)})
+        result.report["output"] = Path(output)
+    return result

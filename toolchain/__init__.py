@@ -1,0 +1,1 @@
+"""Verilog export, external tools, and the build cache."""

@@ -1,0 +1,38 @@
+"""Running an external tool."""
+
+from __future__ import annotations
+
+import re
+import subprocess
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from systolith.hdl.errors import SystolithError
+from systolith.toolchain.cache import keep_log
+
+
+class ToolError(SystolithError):
+    """A tool ended with an error. `output` is all that it printed."""
+
+    def __init__(self, tool: str, output: str) -> None:
+        lines = [line.strip() for line in output.splitlines() if line.strip()] or ["no output"]
+        cause = next((line for line in lines if re.search(r"ERROR|[Ee]rror[:-]", line)), lines[-1])
+        super().__init__(f"{tool} failed: {cause[:200]} (log: {keep_log(tool, output)})")
+        self.output = output
+
+
+def run_tool(tool: str, command: Sequence[str | Path], *, cwd: Path, env: Mapping[str, str] | None = None) -> str:
+    """Runs `command` to its end and returns what it printed."""
+    done = subprocess.run(
+        command,
+        cwd=cwd,
+        env=env,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        encoding="utf-8",
+        errors="replace",
+    )
+    if done.returncode:
+        raise ToolError(tool, done.stdout or f"exit status {done.returncode}")
+    return done.stdout
