@@ -62,7 +62,8 @@ def _design(test: SelfTestParams, board: Board, clock: PllSetting) -> Design:
         device=board.device,
         sources={"core.v": export(test, TOP), "top.il": files["top.il"]},
         constraints={pins: files[pins]},
-        options=[f"--{form.pins}", pins, "--freq", f"{clock.mhz:.3f}", form.routed_option, "routed.txt"],
+        options=[f"--{form.pins}", pins, "--freq", f"{clock.mhz:.3f}"],
+        routed_output=[form.routed_option, "routed.txt"],
     )
 
 

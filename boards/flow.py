@@ -25,6 +25,8 @@ class Design:
     sources: Mapping[str, str]
     constraints: Mapping[str, str]
     options: Sequence[str]
+    routed_output: Sequence[str] = ()
+    """nextpnr's options that write the routed design."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -109,9 +111,15 @@ def check_fit(design: Design) -> None:
 
 
 def place_and_route(design: Design, seed: int) -> Synthesis:
-    """Whatever `design.options` asks nextpnr to write is beside the result's `log`."""
+    """The `routed_output` is beside the result's `log`."""
     device, tools = design.device, design.device.tools
-    options = ["--seed", str(check_integer("seed", seed, 0, 2**31 - 1)), "--report", "report.json"]
+    options = [
+        "--seed",
+        str(check_integer("seed", seed, 0, 2**31 - 1)),
+        "--report",
+        "report.json",
+        *design.routed_output,
+    ]
     folder = _nextpnr(design, options, f"Placing and routing on {device.name}")
     report = json.loads((folder / "report.json").read_text())
 

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import importlib.metadata
 import json
+import os
 import pickle
 import shutil
 import sys
@@ -48,6 +49,7 @@ class Outcome:
 
 def _child(simulator: Simulator, action: str, arguments: dict[str, Any], work: Path) -> str:
     env = {name: value for name, value in simulator.env.items() if not name.startswith(_FOREIGN)}
+    env["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, sys.path))  # the brief may hold the caller's own classes
     command = [sys.executable, "-P", "-m", "systolith.toolchain.cocotb_child", simulator.name, action]
     return run_tool(simulator.name, [*command, json.dumps(arguments)], cwd=work, env=env | _SETTINGS)
 

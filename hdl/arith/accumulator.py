@@ -1,7 +1,7 @@
 """A running sum that takes one term a clock at any width.
 
-The sum is cut into segments, each a cycle behind the one below, so no carry chain is longer than a segment.
-Restarting it and hiding it both use the flip-flops' own resets, so nothing but the adder is in the loop.
+The sum is cut into segments, each a cycle behind the one below, so no carry chain is longer than a segment. It restarts
+through a gate, not a reset: an ECP5 tile has one reset for all its flip-flops, and many such nets scatter a placement.
 """
 
 from __future__ import annotations
@@ -12,55 +12,51 @@ from typing import Any
 
 from amaranth.hdl import Cat, Const, Module, Signal
 
-from systolith.hdl.arith.pipeline import Delay, register, register_or_zero
+from systolith.hdl.arith.pipeline import Delay, masked, register
 from systolith.hdl.arith.plan import sum_segments
 from systolith.hdl.integers import Int
 
 
 @dataclass(frozen=True)
 class SumControl:
-    """What travels beside a term."""
+    """What travels beside the terms of back-to-back reductions, as delay lines."""
 
-    valid: Any
-    clear: Any
-    """High with a reduction's last term, and after reset."""
-    hide: Any
-    """Low with a reduction's last term only."""
+    valid: Delay
+    continuing: Delay
+    """Low up to and with a reduction's first term."""
+    last: Delay
 
     @classmethod
-    def after(cls, m: Module, valid: Any, last: Any, name: str) -> SumControl:
-        """The control for the cycle after these signals. `last` implies `valid`."""
-        control = cls(*(Signal(init=init, name=f"{name}_{n}") for n, init in (("valid", 0), ("clear", 1), ("hide", 1))))
-        m.d.sync += [control.valid.eq(valid), control.clear.eq(last), control.hide.eq(~last)]
-        return control
+    def of(cls, m: Module, valid: Any, last: Any, name: str) -> SumControl:
+        """`last` implies `valid`."""
+        continuing = Signal(name=f"{name}_continuing")
+        m.d.sync += continuing.eq(~last & (valid | continuing))
+        lines = {"valid": valid, "continuing": continuing, "last": last}
+        return cls(*(Delay(m, value, f"{name}_{line}", control=True) for line, value in lines.items()))
+
+    def branch(self, cycles: int, name: str) -> SumControl:
+        return SumControl(*(line.branch(cycles, f"{name}_{field}") for field, line in vars(self).items()))
 
 
-@dataclass(frozen=True)
-class Accumulator:
-    """Both are lists of segments, lowest first, segment s being s cycles late. `join_segments` lines them up."""
+def accumulate(m: Module, term: Any, control: SumControl, at: int, kind: Int, name: str) -> list[Signal]:
+    """Sums terms that are in step with tap `at` of `control`.
 
-    running: list[Signal]
-    result: list[Signal]
-    """A finished sum, for the one cycle after its last term. Zero otherwise."""
-
-
-def accumulate(m: Module, term: Any, controls: Sequence[SumControl], kind: Int, name: str) -> Accumulator:
-    """`controls[s]` is the control of `term`, s cycles late."""
-    accumulator, carry = Accumulator([], []), Const(0, 1)
-    for index, (bits, control) in enumerate(zip(sum_segments(kind), controls, strict=False)):
+    Returns the segments, lowest first. Segment s holds a finished sum while `control.last[at + 1 + s]` is high.
+    """
+    segments: list[Signal] = []
+    carry, widths = Const(0, 1), sum_segments(kind)
+    for index, bits in enumerate(widths):
         running = Signal(bits, name=f"{name}_sum{index}", reset_less=True)
         addend, total = Signal(bits, name=f"{name}_addend{index}"), Signal(bits + 1, name=f"{name}_total{index}")
-        m.d.comb += [addend.eq(term), total.eq((Cat(carry, running) + Cat(carry, addend))[1:])]
-        with m.If(control.clear):
-            m.d.sync += running.eq(0)
-        with m.Elif(control.valid):
+        kept, valid = masked(running, control.continuing[at + index]), control.valid[at + index]
+        m.d.comb += [addend.eq(term), total.eq((Cat(carry, kept) + Cat(carry, addend))[1:])]
+        with m.If(valid):
             m.d.sync += running.eq(total)
-        accumulator.running.append(running)
-        accumulator.result.append(register_or_zero(m, total[:bits], control.hide, f"{name}_result{index}"))
-        if index + 1 < len(sum_segments(kind)):
+        segments.append(running)
+        if index + 1 < len(widths):
             carry = register(m, total[bits], f"{name}_carry{index}")
             term = register(m, term.shift_right(bits), f"{name}_upper{index}")
-    return accumulator
+    return segments
 
 
 def join_segments(m: Module, segments: Sequence[Any], name: str) -> Any:

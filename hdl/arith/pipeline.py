@@ -29,6 +29,11 @@ def register_or_zero(m: Module, value: Any, zero: Any, name: str, *, kind: Int |
     return stored
 
 
+def masked(value: Any, keep: Any) -> Any:
+    """The bits of `value`, or zeros where `keep` is low. As gates, which synthesis does not turn into a reset."""
+    return value.as_unsigned() & keep.replicate(len(value))
+
+
 def gate(m: Module, value: Any, name: str) -> Signal:
     """`value` on a wire that synthesis keeps. ABC deepens all logic to match the slowest adder, unless it is cut so."""
     wire = Signal(Value.cast(value).shape(), name=name, attrs={"keep": 1})
@@ -54,3 +59,11 @@ class Delay:
             self._m.d.sync += tap.eq(self._taps[-1])
             self._taps.append(tap)
         return self._taps[cycles]
+
+    def branch(self, cycles: int, name: str) -> Delay:
+        """A line of its own from tap `cycles` of a control line, to keep each tap's loads few and close together.
+
+        The branch has no reset, which is also what stops synthesis from merging it back into this line.
+        """
+        assert self._control
+        return Delay(self._m, self[cycles], name)

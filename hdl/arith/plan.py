@@ -1,8 +1,13 @@
 """The shape of the shared arithmetic, known before any hardware is built."""
 
-from systolith.hdl.integers import Int, ceil_div
+from systolith.hdl.integers import Int, ceil_div, ceil_log
 
 _SEGMENT_BITS = 20
+
+
+def select_latency(count: int) -> int:
+    """The levels of a one-hot multiplexer: pairs first, then fours."""
+    return 0 if count == 1 else 1 + ceil_log(ceil_div(count, 2), 4)
 
 
 def sum_segments(kind: Int) -> list[int]:

@@ -10,7 +10,8 @@ from typing import Any
 
 from amaranth.hdl import Cat, Module
 
-from systolith.hdl.arith.pipeline import register
+from systolith.hdl.arith.pipeline import masked, register
+from systolith.hdl.arith.plan import select_latency
 
 
 @dataclass(frozen=True)
@@ -47,11 +48,13 @@ def _join(m: Module, group: Sequence[Term], name: str) -> Term:
     return Term(register(m, joined.as_signed() if total.shape().signed else joined, name), low.shift)
 
 
-def or_tree(m: Module, values: Sequence[Any], name: str, *, fan_in: int) -> Any:
-    """The bitwise OR, `ceil_log(len(values), fan_in)` cycles later."""
-    level = 0
-    while len(values) > 1:
-        level += 1
+def select_one(m: Module, values: Sequence[Any], selects: Sequence[Any], name: str) -> Any:
+    """The value whose select is high, `select_latency(len(values))` cycles later. Each level is one LUT4 deep."""
+    if len(values) == 1:
+        return values[0]
+    values = [masked(value, select) for value, select in zip(values, selects, strict=True)]
+    for level in range(select_latency(len(values))):
+        fan_in = 4 if level else 2
         groups = [values[i : i + fan_in] for i in range(0, len(values), fan_in)]
         values = [register(m, reduce(or_, group), f"{name}_l{level}_{i}") for i, group in enumerate(groups)]
     return values[0]

@@ -28,7 +28,7 @@ def tokens(m: Module, *, initial: int, most: int, give: Any, take: Any, name: st
     """Counts tokens, and is high while there are any. The count is kept less one, so the answer is its sign bit."""
     count = Signal(signed(ceil_log(most) + 1), init=initial - 1, name=name)
     # `take` may come late in the cycle, so it only chooses between two finished sums.
-    m.d.sync += count.eq(Mux(take, count - ~give, count + give))
+    m.d.sync += count.eq(Mux(take, Mux(give, count, count - 1), Mux(give, count + 1, count)))
     return ~count[-1]
 
 
@@ -64,8 +64,8 @@ class OutputQueue(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        head, tail = Signal(range(self.depth)), Signal(range(self.depth))
-        advance, read = Signal(), Signal()
+        head, tail = (Signal(range(self.depth), name=name) for name in ("head", "tail"))
+        advance, read = Signal(name="advance"), Signal(name="read")
         with m.If(self.write):
             m.d.sync += head.eq(head + 1)
         with m.If(read):

@@ -2,8 +2,8 @@
 
           B(k,0)  ·
             ▼   B(k,1)        Term k reaches PE(r,c) r + c cycles after PE(0,0). So the PEs of a column
-A(0,k) ──▶ PE ──▶ PE          finish one after another, each shows its sum for one cycle, and an OR tree
-            ▼      ▼          collects them while the next tile is already being summed.
+A(0,k) ──▶ PE ──▶ PE          finish one after another, and a multiplexer tree picks up each sum in
+            ▼      ▼          the one cycle before the next tile's first term replaces it.
 · A(1,k) ▶ PE ──▶ PE
 """
 
@@ -17,10 +17,9 @@ from amaranth.lib.wiring import In, Out
 
 from systolith.hdl.arith.accumulator import SumControl, accumulate, join_segments
 from systolith.hdl.arith.pipeline import Delay
-from systolith.hdl.arith.plan import sum_segments
-from systolith.hdl.arith.tree import or_tree
+from systolith.hdl.arith.tree import select_one
 from systolith.hdl.primitives.multiplier import Multipliers
-from systolith.hdl.systolic.params import DRAIN_FAN_IN, MeshParams
+from systolith.hdl.systolic.params import MeshParams
 
 
 class OutputStationaryArray(wiring.Component):
@@ -47,17 +46,20 @@ class OutputStationaryArray(wiring.Component):
         multipliers = Multipliers(m, platform, p.family, lut=p.style == "lut")
         a = [Delay(m, self.a[r], f"a_{r}") for r in range(p.rows)]
         b = [Delay(m, self.b[c], f"b_{c}") for c in range(p.cols)]
-        valid, last = Delay(m, self.valid, "valid", control=True), Delay(m, self.last, "last", control=True)
-        early = range(p.product_delay - 1, p.product_delay + p.rows + p.cols + len(sum_segments(p.accumulator)) - 3)
-        wavefronts = [SumControl.after(m, valid[t], last[t], f"wave_{i}") for i, t in enumerate(early)]
+        control = SumControl.of(m, self.valid, self.last, "term")
+        # Tap c + 1 of a row's control is in step with the product in column c.
+        rows = [control.branch(p.product_delay + r - 1, f"row_{r}") for r in range(p.rows)]
 
         for c in range(p.cols):
-            results = []
+            sums = []
             for r in range(p.rows):
-                at, name = p.operand_delay + r + c, f"pe_{r}_{c}"
+                name = f"pe_{r}_{c}"
+                at = p.operand_delay + r + c
                 product = multipliers.multiply(a[r][at], b[c][at], f"{name}_product")
-                results.append(accumulate(m, product, wavefronts[r + c :], p.accumulator, name).result)
-            segments = enumerate(zip(*results, strict=True))
-            drained = [or_tree(m, column, f"drain_{c}_{index}", fan_in=DRAIN_FAN_IN) for index, column in segments]
+                sums.append(accumulate(m, product, rows[r], c + 1, p.accumulator, name))
+            drained = []
+            for index, column in enumerate(zip(*sums, strict=True)):
+                finished = [row.last[c + 2 + index] for row in rows]
+                drained.append(select_one(m, column, finished, f"drain_{c}_{index}"))
             m.d.comb += self.sums[c].eq(join_segments(m, drained, f"drained_{c}_"))
         return m

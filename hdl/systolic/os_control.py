@@ -20,7 +20,7 @@ _FLAGS_AT = 2  # cycles from a tile's last term until its flags are known and it
 
 def output_stationary(m: Module, p: MeshParams, a: Any, b: Any, c: Any) -> None:
     m.submodules.array = array = OutputStationaryArray(p)
-    space, drained, take = Signal(), Signal(init=1), Signal()
+    space, drained, take = Signal(name="space"), Signal(init=1, name="drained"), Signal(name="take")
     m.d.comb += [
         take.eq(a.valid & b.valid & (~a.payload.last | (space & drained))),
         a.ready.eq(take),

@@ -6,17 +6,14 @@ import math
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal, Self
 
-from systolith.hdl.arith.plan import sum_segments
+from systolith.hdl.arith.plan import select_latency, sum_segments
 from systolith.hdl.errors import SystolithError
-from systolith.hdl.integers import ceil_div, ceil_log
+from systolith.hdl.integers import ceil_div
 from systolith.hdl.params import option
 from systolith.hdl.primitives.plan import RAM_LATENCY, MultiplierPlan
 from systolith.hdl.stream.plan import QUEUE_LATENCY
 from systolith.hdl.stream.port import Port
 from systolith.hdl.systolic.operands import OperandParams
-
-DRAIN_FAN_IN = 4
-"""Output-stationary results leave a column through a tree of LUT4s."""
 
 BANK_LOOP = RAM_LATENCY + 3
 """Fewest cycles between two visits to one row of the accumulator bank: read, clear, add, write."""
@@ -114,7 +111,7 @@ class MeshParams(OperandParams):
         """Cycles from a beat's handshake until its sum leaves column 0. Column c is c cycles later."""
         if self.dataflow == "ws":
             return self.product_delay + self.element_rows + self.winograd
-        return self.product_delay + len(sum_segments(self.accumulator)) + ceil_log(self.rows, DRAIN_FAN_IN)
+        return self.product_delay + len(sum_segments(self.accumulator)) + select_latency(self.rows)
 
     @property
     def sum_latency(self) -> int:

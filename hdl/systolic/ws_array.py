@@ -59,13 +59,14 @@ class WeightStationaryArray(wiring.Component):
             tops = weight_corrections(m, multipliers, p, buses, load, swap, self.sum)
             bottom = Delay(m, activation_correction(m, multipliers, p, a, self.sum), "a_correction")
 
+        swaps = [swap.branch(p.operand_delay + row - 1, f"swap_{row}") for row in range(p.element_rows)]
         terms = 2 if p.winograd else 1
         for c in range(p.cols):
             partial = tops[c] if p.winograd else 0
             for row in range(p.element_rows):
                 at, name = p.operand_delay + row + c, f"pe_{row}_{c}"
                 held = range(p.rows)[terms * row : terms * (row + 1)]
-                weights = [stationary_weight(m, buses[c], load[c][r], swap[at], f"w_{r}_{c}") for r in held]
+                weights = [stationary_weight(m, buses[c], load[c][r], swaps[row][c + 1], f"w_{r}_{c}") for r in held]
                 if p.winograd:
                     product = winograd_product(m, multipliers, [a[r][at] for r in held], weights, name)
                 else:

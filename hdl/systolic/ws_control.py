@@ -12,7 +12,7 @@ from typing import Any
 
 from amaranth.hdl import Cat, Module, Mux, Signal
 
-from systolith.hdl.arith.pipeline import Delay, gate, register
+from systolith.hdl.arith.pipeline import Delay, gate, masked, register
 from systolith.hdl.systolic.bank import BANK_LEAD, AccumulatorBank
 from systolith.hdl.systolic.guards import too_long, uneven_passes
 from systolith.hdl.systolic.params import BANK_LOOP, MeshParams
@@ -34,7 +34,7 @@ def weight_stationary(m: Module, p: MeshParams, a: Any, b: Any, c: Any) -> None:
     swapped = Delay(m, array.swap, "swapped", control=True)
     a_taken, b_taken = (Delay(m, s.valid & s.ready, "taken", control=True)[1] for s in (a, b))
     a_last, b_last = (register(m, s.payload.last, "was_last") for s in (a, b))
-    b_ended, first, final = Signal(), Signal(), Signal(init=1)
+    b_ended, first, final = Signal(name="b_ended"), Signal(name="first"), Signal(init=1, name="final")
     with m.If(swapped[1]):
         m.d.sync += [first.eq(final), final.eq(b_ended | (b_taken & b_last)), b_ended.eq(0)]
     with m.Elif(b_taken & b_last):
@@ -67,13 +67,13 @@ def weight_stationary(m: Module, p: MeshParams, a: Any, b: Any, c: Any) -> None:
 
 def _load_tiles(m: Module, p: MeshParams, b: Any, array: WeightStationaryArray) -> Any:
     """Fills the shadows from `b`, with zeros after its last row. High once the tile is, or is now being, completed."""
-    taking, padding, row = Signal(init=1), Signal(), Signal(p.rows, init=1)
+    taking, padding, row = Signal(init=1, name="taking"), Signal(name="padding"), Signal(p.rows, init=1, name="row")
     step = gate(m, (taking & b.valid) | padding, "step")
     m.d.comb += [
         b.ready.eq(taking),
         array.b.eq(b.payload.data),
         array.pad.eq(padding),
-        array.load.eq(row & step.replicate(p.rows)),
+        array.load.eq(masked(row, step)),
     ]
     with m.If(step):
         m.d.sync += row.eq(row.rotate_left(1))
@@ -95,5 +95,5 @@ def _run_passes(m: Module, a: Any, array: WeightStationaryArray, space: Any) -> 
     # they keep its early rows from their next visit, but not its late ones.
     age = Signal(BANK_LOOP - 1, init=(1 << BANK_LOOP - 1) - 1)
     ageing = gate(m, ~active | (space & a.valid), "ageing")
-    m.d.sync += age.eq((age | (Cat(1, age) & ageing.replicate(len(age)))) & ~array.swap.replicate(len(age)))
+    m.d.sync += age.eq(masked(age | masked(Cat(1, age), ageing), ~array.swap))
     return done & age[-1]

@@ -46,8 +46,9 @@ def read_table(path: Path) -> Array:
 
 def _split(path: Path, lines: list[str]) -> list[Row]:
     numbered = [(n, line) for n, line in enumerate(lines, 1) if not re.match(r"\s*#(\s|$|[a-z])|sep=.$", line)]
-    # The last line with a digit is data, where the first may be a title. A comma may be a decimal mark, so it is last.
-    sample = re.sub(r'"[^"]*"', "", next((line for _, line in reversed(numbered) if re.search(r"\d", line)), ""))
+    # A title may hold any mark, so only lines without words count. A comma may be a decimal mark, so it comes last.
+    unquoted = [re.sub(r'"[^"]*"', "", line) for _, line in numbered if re.search(r"\d", line)]
+    sample = "".join(line for line in unquoted if line is unquoted[-1] or not re.search(r"[^\W\d]{2}", line))
     delimiter = next((mark for mark in "\t;|," if mark in sample), " ")
     try:
         split = (

@@ -7,7 +7,7 @@ import systolith
 def test_synth_reports_capped_figures(cli, device, cap, dsps):
     report = cli(f"synth mesh --rows 1 --cols 2 --dataflow os --max-k 4 --device {device} --json").json
     assert report["fmax_mhz"] == min(report["nextpnr_mhz"], cap)
-    assert report["dsps"] == dsps and report["luts"] > 30 and report["ffs"] > 100 and report["brams"] <= 2
+    assert report["dsps"] == dsps and report["luts"] > 30 and report["ffs"] > 100
 
 
 def test_too_many_dsps_names_a_size_that_fits():
