@@ -101,6 +101,11 @@ class CoreParams(Options, ABC):
         """Markdown that says what to send on the streams and what comes back, for the datasheet."""
         return ""
 
+    @classmethod
+    def on_board(cls, device: str) -> dict[str, Any]:
+        """What `build` implies on this device, for parameters that the user leaves out."""
+        return {}
+
     def smaller(self, fraction: float) -> Self | None:
         """A strictly smaller core with about `fraction` of this one's hardware, or None if there is none."""
         return None

@@ -38,6 +38,14 @@ class Job(ABC):
         """Predicted cycles from the first input beat to the last output beat, both included."""
         return max(int(cycles[-1]) for cycles in self.schedule().values()) + 1
 
+    def counts(self) -> dict[str, int]:
+        """The beats to wait for on each output, also on one that `expected` leaves out because it holds measurements."""
+        return {name: len(cycles) for name, cycles in self.schedule().items()}
+
+    def measured(self, outputs: dict[str, Beats]) -> dict[str, Any]:
+        """What the core reported of itself. A `cycles` here replaces the simulator's count."""
+        return {}
+
     @abstractmethod
     def figures(self, result: Array, cycles: int | None) -> dict[str, Any]:
         """What `run` reports of this kind of work. `cycles` is None if only the model ran."""

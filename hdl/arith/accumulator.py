@@ -1,7 +1,7 @@
 """A running sum that takes one term a clock at any width.
 
 The sum is cut into segments, each a cycle behind the one below, so no carry chain is longer than a segment. It restarts
-through a gate, not a reset: an ECP5 tile has one reset for all its flip-flops, and many such nets scatter a placement.
+through its flip-flops' own reset, so nothing but the adder is in the loop, and a second register catches the last total.
 """
 
 from __future__ import annotations
@@ -12,7 +12,7 @@ from typing import Any
 
 from amaranth.hdl import Cat, Const, Module, Signal
 
-from systolith.hdl.arith.pipeline import Delay, masked, register
+from systolith.hdl.arith.pipeline import Delay, register
 from systolith.hdl.arith.plan import sum_segments
 from systolith.hdl.integers import Int
 
@@ -22,17 +22,18 @@ class SumControl:
     """What travels beside the terms of back-to-back reductions, as delay lines."""
 
     valid: Delay
-    continuing: Delay
-    """Low up to and with a reduction's first term."""
+    clear: Delay
+    """High with a reduction's last term, and after reset."""
     last: Delay
 
     @classmethod
     def of(cls, m: Module, valid: Any, last: Any, name: str) -> SumControl:
         """`last` implies `valid`."""
-        continuing = Signal(name=f"{name}_continuing")
-        m.d.sync += continuing.eq(~last & (valid | continuing))
-        lines = {"valid": valid, "continuing": continuing, "last": last}
-        return cls(*(Delay(m, value, f"{name}_{line}", control=True) for line, value in lines.items()))
+        return cls(
+            Delay(m, valid, f"{name}_valid", control=True),
+            Delay(m, last, f"{name}_clear", control=True, init=1),
+            Delay(m, last, f"{name}_last", control=True),
+        )
 
     def branch(self, cycles: int, name: str) -> SumControl:
         return SumControl(*(line.branch(cycles, f"{name}_{field}") for field, line in vars(self).items()))
@@ -48,11 +49,13 @@ def accumulate(m: Module, term: Any, control: SumControl, at: int, kind: Int, na
     for index, bits in enumerate(widths):
         running = Signal(bits, name=f"{name}_sum{index}", reset_less=True)
         addend, total = Signal(bits, name=f"{name}_addend{index}"), Signal(bits + 1, name=f"{name}_total{index}")
-        kept, valid = masked(running, control.continuing[at + index]), control.valid[at + index]
-        m.d.comb += [addend.eq(term), total.eq((Cat(carry, kept) + Cat(carry, addend))[1:])]
-        with m.If(valid):
+        m.d.comb += [addend.eq(term), total.eq((Cat(carry, running) + Cat(carry, addend))[1:])]
+        clear, valid = control.clear[at + index], control.valid[at + index]
+        with m.If(clear):
+            m.d.sync += running.eq(0)
+        with m.Elif(valid):
             m.d.sync += running.eq(total)
-        segments.append(running)
+        segments.append(register(m, total[:bits], f"{name}_result{index}"))
         if index + 1 < len(widths):
             carry = register(m, total[bits], f"{name}_carry{index}")
             term = register(m, term.shift_right(bits), f"{name}_upper{index}")

@@ -44,18 +44,23 @@ def gate(m: Module, value: Any, name: str) -> Signal:
 class Delay:
     """A delay line that grows as it is tapped: `line[n]` is the value of `n` cycles ago.
 
-    A `control` line is cleared by reset.
+    A `control` line is filled with `init` by reset.
     """
 
-    def __init__(self, m: Module, value: Any, name: str, *, control: bool = False) -> None:
-        self._m, self._name, self._control = m, name, control
+    def __init__(self, m: Module, value: Any, name: str, *, control: bool = False, init: int = 0) -> None:
+        self._m, self._name, self._control, self._init = m, name, control, init
         self._taps = [Value.cast(value)]
 
     def __getitem__(self, cycles: int) -> Any:
         assert cycles >= 0, f"{self._name} is wanted {-cycles} cycles before it exists"
         while len(self._taps) <= cycles:
             assert not self._m.d._depth, f"a tap of {self._name} made inside an If would run only under its condition"
-            tap = Signal(self._taps[0].shape(), name=f"{self._name}_d{len(self._taps)}", reset_less=not self._control)
+            tap = Signal(
+                self._taps[0].shape(),
+                name=f"{self._name}_d{len(self._taps)}",
+                reset_less=not self._control,
+                init=self._init,
+            )
             self._m.d.sync += tap.eq(self._taps[-1])
             self._taps.append(tap)
         return self._taps[cycles]

@@ -2,7 +2,7 @@
 
 from systolith.hdl.integers import Int, ceil_div, ceil_log
 
-_SEGMENT_BITS = 20
+_SEGMENT_BITS = 32
 
 
 def select_latency(count: int) -> int:

@@ -56,6 +56,7 @@ class OutputStationaryArray(wiring.Component):
                 name = f"pe_{r}_{c}"
                 at = p.operand_delay + r + c
                 product = multipliers.multiply(a[r][at], b[c][at], f"{name}_product")
+                product = Delay(m, product, f"{name}_product")[p.product_registers]
                 sums.append(accumulate(m, product, rows[r], c + 1, p.accumulator, name))
             drained = []
             for index, column in enumerate(zip(*sums, strict=True)):

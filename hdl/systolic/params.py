@@ -104,7 +104,12 @@ class MeshParams(OperandParams):
     @property
     def product_delay(self) -> int:
         """Cycles from a beat's handshake until PE(0,0) has its product."""
-        return self.operand_delay + self.winograd + self.element_multiplier.latency
+        return self.operand_delay + self.winograd + self.element_multiplier.latency + self.product_registers
+
+    @property
+    def product_registers(self) -> int:
+        """Output-stationary PEs are too large to lie beside their ECP5 multipliers, so the wire gets one more cycle."""
+        return int(self.dataflow == "os" and self.family == "ecp5" and self.style != "lut")
 
     @property
     def array_latency(self) -> int:

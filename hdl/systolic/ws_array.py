@@ -30,10 +30,11 @@ class WeightStationaryArray(wiring.Component):
     Bit r of `load` takes `b`, or zeros if `pad` is high, as row r of the next tile. Rows load in order, each once,
     from the cycle after a swap. `swap` may come with the last row, and `a` meets the new tile from the next cycle on.
     The dot product of `a` with column c is on `sums[c]` `array_latency + c` cycles later.
+    With `b_skewed`, lane c of `b` comes c cycles after `load`.
     """
 
-    def __init__(self, params: MeshParams) -> None:
-        self.params = params
+    def __init__(self, params: MeshParams, *, b_skewed: bool = False) -> None:
+        self.params, self.b_skewed = params, b_skewed
         self.sum = params.a.times(params.b, params.rows)
         super().__init__(
             {
@@ -53,7 +54,9 @@ class WeightStationaryArray(wiring.Component):
         swap = Delay(m, self.swap, "swap", control=True)
         # Tap c of these lines is what column c sees, 1 + c cycles after the handshake.
         load = Delay(m, Delay(m, self.load, "load_in", control=True)[1], "load", control=True)
-        buses = [Delay(m, register_or_zero(m, self.b[c], self.pad, f"b_{c}"), f"b_{c}")[c] for c in range(p.cols)]
+        pad = Delay(m, self.pad, "pad")
+        skewed = [Delay(m, self.b[c], f"b_{c}")[0 if self.b_skewed else c] for c in range(p.cols)]
+        buses = [register_or_zero(m, skewed[c], pad[c], f"bus_{c}") for c in range(p.cols)]
 
         if p.winograd:
             tops = weight_corrections(m, multipliers, p, buses, load, swap, self.sum)

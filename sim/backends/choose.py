@@ -41,5 +41,4 @@ def stimulus_of(job: Job) -> Stimulus:
             f"{job.cycles} cycles make {size >> 30} GiB of beats, past the limit of {MAX_STREAM_BYTES >> 30}: "
             "split the work, or use --on model"
         )
-    counts = {name: len(cycles) for name, cycles in job.schedule().items()}
-    return Stimulus(job.params, job.inputs(), counts, limit=2 * job.cycles + 100)
+    return Stimulus(job.params, job.inputs(), job.counts(), limit=2 * job.cycles + 100)

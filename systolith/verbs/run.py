@@ -49,6 +49,7 @@ def run(core: CoreSpec, *inputs: Any, on: str | None = None, output: PathLike | 
         report |= {"cycles": recording.cycles, "matches_model": difference is None}
         if difference:
             raise CheckFailed(f"the RTL differs from the golden model: {difference}", report)
+        report |= job.measured(outputs)
 
     array = job.result(outputs)
     result: Result = array.view(Result)

@@ -71,7 +71,7 @@ def test_the_longest_default_reduction_of_the_most_negative_operands():
         (r"(\bw_1_0_shadow <= )(\S+) ?;", r"\1\2 | 8'h40;", "every_term_once"),
         (r"(\btoo_long <= )\S+ ?;", r"\g<1>0;", "flags"),
         (r"(\bcredits <= )\S+ ?;", r"\g<1>0;", "full_queue"),
-        (r"\brst \? 1'h0 :", "1'h0 ? 1'h0 :", "reset_in_mid_tile"),
+        (r"(_CMP +=) rst;", r"\1 0;", "reset_in_mid_tile"),
     ],
 )
 def test_a_fault_in_the_rtl_fails_the_bench(fault, replacement, caught_by):
