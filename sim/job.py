@@ -39,7 +39,7 @@ class Job(ABC):
         return max(int(cycles[-1]) for cycles in self.schedule().values()) + 1
 
     def counts(self) -> dict[str, int]:
-        """The beats to wait for on each output, also on one that `expected` leaves out because it holds measurements."""
+        """The beats to wait for on each output, also on one of measurements, which `expected` leaves out."""
         return {name: len(cycles) for name, cycles in self.schedule().items()}
 
     def measured(self, outputs: dict[str, Beats]) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """A running sum that takes one term a clock at any width.
 
 The sum is cut into segments, each a cycle behind the one below, so no carry chain is longer than a segment. It restarts
-through its flip-flops' own reset, so nothing but the adder is in the loop, and a second register catches the last total.
+through its flip-flops' own reset, so nothing but the adder is in the loop, and a second register catches each total.
 """
 
 from __future__ import annotations
