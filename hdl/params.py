@@ -56,6 +56,21 @@ class Options:
         return {field.name: value for field, value in values if value != field.default}
 
 
+@dataclass(frozen=True)
+class Wire:
+    """A port that is not part of a stream. It has the same name in Amaranth and in Verilog."""
+
+    name: str
+    direction: Literal["in", "out"]
+    bits: int
+
+    @property
+    def member(self) -> Any:
+        from amaranth.lib import wiring
+
+        return (wiring.In if self.direction == "in" else wiring.Out)(self.bits)
+
+
 @dataclass(frozen=True, kw_only=True)
 class CoreParams(Options, ABC):
     """The parameters of one core. Equal parameters give the same Verilog, so `repr` is a cache key."""
@@ -72,6 +87,11 @@ class CoreParams(Options, ABC):
     @abstractmethod
     def component(self) -> Any:
         """A new `wiring.Component`, with one stream attribute for each port."""
+
+    @property
+    def wires(self) -> tuple[Wire, ...]:
+        """The component's other ports."""
+        return ()
 
     @property
     def inputs(self) -> tuple[Port, ...]:

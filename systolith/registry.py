@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from systolith.hdl.engine.params import EngineParams, EngineRunOptions
 from systolith.hdl.errors import SystolithError
 from systolith.hdl.params import CoreParams, Options
 from systolith.hdl.systolic.params import MeshParams, PEParams
@@ -49,6 +50,7 @@ CORES = {
     for core in (
         Core(PEParams, jobs="mesh", bench="systolic.mesh", inputs=("A", "B")),
         Core(MeshParams, jobs="mesh", bench="systolic.mesh", inputs=("A", "B")),
+        Core(EngineParams, jobs="engine", bench="engine.engine", inputs=("A", "B"), run_options=EngineRunOptions),
     )
 }
 

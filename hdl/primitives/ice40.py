@@ -1,11 +1,12 @@
-"""The iCE40 UltraPlus SB_MAC16, as one 16x16 multiplier or two 8x8 ones. Names follow Yosys's `ice40/cells_sim.v`."""
+"""iCE40 UltraPlus multipliers and SPRAM. Names follow Yosys's `ice40/cells_sim.v`."""
 
 from __future__ import annotations
 
 from typing import Any
 
-from amaranth.hdl import Cat, ClockSignal, Const, Instance, Module, Signal
+from amaranth.hdl import Cat, ClockSignal, Const, Instance, Module, Mux, Signal
 
+from systolith.hdl.arith.pipeline import register
 from systolith.hdl.primitives.operands import product_of_aligned, top_aligned
 
 _UNUSED_CONTROLS = (
@@ -16,8 +17,32 @@ _OUTPUT_8X8, _OUTPUT_16X16 = 2, 3
 Lane = tuple[Signal, Signal, Any]
 
 
+def single_port_ram(m: Module, port: Any) -> None:
+    """SB_SPRAM256KAs side by side behind a `Ram`'s ports: 16,384 words at most."""
+    address, words = Signal(14), []
+    m.d.comb += address.eq(Mux(port.write, port.write_address, port.read_address))
+    for offset in range(0, len(port.write_data), 16):
+        data_in, data_out = Signal(16, name=f"in_{offset}"), Signal(16, name=f"out_{offset}")
+        m.d.comb += data_in.eq(port.write_data[offset:])
+        words.append(data_out)
+        m.submodules[f"block_{offset}"] = Instance(
+            "SB_SPRAM256KA",
+            i_CLOCK=ClockSignal(),
+            i_ADDRESS=address,
+            i_DATAIN=data_in,
+            i_WREN=port.write,
+            i_MASKWREN=Const(0b1111),
+            i_CHIPSELECT=Const(1),
+            i_STANDBY=Const(0),
+            i_SLEEP=Const(0),
+            i_POWEROFF=Const(1),  # active low
+            o_DATAOUT=data_out,
+        )
+    m.d.comb += port.read_data.eq(register(m, Cat(words), "word"))
+
+
 class Mac16Pool:
-    """Hands out multipliers with input and output registers. The halves of a block share their signedness."""
+    """Hands out SB_MAC16s with input and output registers, whole or as two 8x8 halves of the same signedness."""
 
     def __init__(self, m: Module) -> None:
         self._m = m

@@ -18,6 +18,19 @@ BLOCK_LATENCY = 2
 _BLOCK_BITS: dict[Family, tuple[int, int]] = {"ecp5": (18, 0), "ice40": (16, 8), "gowin": (18, 9)}
 
 
+def ram_parts(depth: int, family: Family) -> list[range]:
+    """Cuts a deep memory into parts that waste no block RAM, largest first. Yosys does this itself for inferred RAM."""
+    if family not in ("ecp5", "ice40"):
+        return [range(depth)]
+    parts, start = [], 0
+    while left := depth - start:
+        whole = family == "ice40" or left <= 1024
+        size = min(16384, left if whole else 1 << left.bit_length() - 1)
+        parts.append(range(start, start + size))
+        start += size
+    return parts
+
+
 @dataclass(frozen=True, kw_only=True)
 class MultiplierPlan:
     """How one `a` times `b` is built: from the family's blocks, or from LUTs alone."""

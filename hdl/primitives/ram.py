@@ -11,7 +11,7 @@ from amaranth.lib.wiring import In, Out
 
 from systolith.hdl.arith.pipeline import register
 from systolith.hdl.params import Family
-from systolith.hdl.primitives import ecp5
+from systolith.hdl.primitives import ecp5, ice40
 
 _ECP5_LUT_RAM_DEPTH = 16
 
@@ -20,10 +20,14 @@ class Ram(wiring.Component):
     """A word comes out `RAM_LATENCY` cycles after its address; both cycles wait while `advance` is low.
 
     A write is seen by reads from the next cycle on. Reading an address while it is being written is undefined.
-    With `init` and no writes, this is a ROM.
+    With `init` and no writes, this is a ROM. `single_port` promises that no word is wanted from the cycle of a write,
+    that `advance` stays high and that there is no `init`, which lets an iCE40 use its large SPRAMs.
     """
 
-    def __init__(self, *, width: int, depth: int, family: Family, init: Sequence[int] = ()) -> None:
+    def __init__(
+        self, *, width: int, depth: int, family: Family, init: Sequence[int] = (), single_port: bool = False
+    ) -> None:
+        self.single_port = single_port
         self.width, self.depth, self.family, self.init = width, max(2, depth), family, init
         address = range(self.depth)
         super().__init__(
@@ -41,6 +45,9 @@ class Ram(wiring.Component):
         m = Module()
         if platform is not None and self.family == "ecp5" and _ECP5_LUT_RAM_DEPTH < self.depth <= ecp5.RAM_MAX_DEPTH:
             ecp5.ram(m, self, self.depth, self.init)
+            return m
+        if platform is not None and self.family == "ice40" and self.single_port:
+            ice40.single_port_ram(m, self)
             return m
         # no_rw_check spares Yosys from building logic for the undefined case.
         m.submodules.words = words = memory.Memory(

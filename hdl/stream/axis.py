@@ -19,7 +19,7 @@ def clock_names(reset_low: bool) -> tuple[str, str]:
 
 def axis_members(params: CoreParams) -> dict[str, Any]:
     """The exported module's ports, clock and reset aside."""
-    members: dict[str, Any] = {}
+    members = {wire.name: wire.member for wire in params.wires}
     for port in params.ports:
         prefix = axis_prefix(port, params.ports)
         forward, backward = (In, Out) if port.direction == "in" else (Out, In)
@@ -49,6 +49,9 @@ class AxisTop(wiring.Component):
         m.d.comb += sync.rst.eq(~reset if self.reset_low else reset)
         m.submodules.core = core = self.params.component()
 
+        for wire in self.params.wires:
+            inner, outer = getattr(core, wire.name), getattr(self, wire.name)
+            m.d.comb += inner.eq(outer) if wire.direction == "in" else outer.eq(inner)
         for port in self.params.ports:
             stream, prefix = getattr(core, port.name), axis_prefix(port, self.params.ports)
             padded = Int(8 * port.lane_bytes, port.element.signed)

@@ -32,28 +32,27 @@ def repeated(array: Array, times: int) -> Array:
 class Product(Job):
     """C = A x B on any multiply-accumulate core. As in NumPy, A or B may be a vector, and C then lacks that axis."""
 
-    params: OperandParams
-
     def __init__(self, params: OperandParams, a: Array, b: Array) -> None:
-        self.params, self.shape = params, a.shape[:-1] + b.shape[1:]
+        self.params = self.arithmetic = params
+        self.shape = a.shape[:-1] + b.shape[1:]
         self.a = a.reshape(-1, a.shape[-1]).astype(dtype_of(params.a), copy=False)
         self.b = b.reshape(len(b), -1).astype(dtype_of(params.b), copy=False)
         (self.m, self.k), self.n = self.a.shape, self.b.shape[1]
 
     @cached_property
     def golden(self) -> Array:
-        return matmul(self.params, self.a, self.b)
+        return matmul(self.arithmetic, self.a, self.b)
 
     @property
     def flags(self) -> int:
         """`tuser` of every output beat."""
-        return int(self.params.outputs[0].user_value(too_long=self.k > self.params.longest_k))
+        return int(self.params.outputs[0].user_value(too_long=self.k > self.arithmetic.longest_k))
 
     def shaped(self, c: Array) -> Array:
-        return c.astype(result_dtype(self.params.result)).reshape(self.shape)
+        return c.astype(result_dtype(self.arithmetic.result)).reshape(self.shape)
 
     def figures(self, result: Array, cycles: int | None) -> dict[str, Any]:
-        macs, peak = self.m * self.k * self.n, self.params.macs_per_cycle
+        macs, peak = self.m * self.k * self.n, self.arithmetic.macs_per_cycle
         return {"macs": macs, "macs_per_cycle": peak, "utilisation": macs / (peak * cycles) if cycles else None}
 
 

@@ -1,0 +1,198 @@
+"""Running a list of steps on an engine, through whichever ports it has."""
+
+from __future__ import annotations
+
+import logging
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from cocotb.triggers import ClockCycles, First
+
+from systolith.cocotb_tests.axi_memory import AxiMemory
+from systolith.cocotb_tests.bench import Bench, Stalls
+from systolith.hdl.engine import format
+from systolith.hdl.engine.format import CAUSES, Fault, Flag, Kind, Register
+from systolith.hdl.engine.params import EngineParams
+from systolith.hdl.integers import ceil_div
+from systolith.sim.beats import Array, Beats
+from systolith.sim.engine.descriptors import descriptor
+from systolith.sim.engine.framing import StreamedProduct, command_lines, command_words
+from systolith.sim.systolic.framing import untile
+from systolith.toolchain.cocotb_runner import read_brief
+
+_MEMORY_BYTES = 1 << 22
+_PATIENCE = 200_000
+
+
+@dataclass(frozen=True)
+class Step:
+    """A descriptor without its addresses in external memory. A load has the matrix that it `loads`."""
+
+    kind: Any
+    flags: int = 0
+    fields: dict[str, int] = field(default_factory=dict)
+    loads: Array | None = None
+
+    @property
+    def emits(self) -> bool:
+        return self.kind == Kind.MULTIPLY and not self.flags & Flag.HOLD
+
+
+@dataclass(frozen=True)
+class Run:
+    """`results` has a matrix for each step that emits one, unless there was a fault."""
+
+    fault: Fault
+    counters: dict[str, int]
+    results: list[Array]
+
+
+class Host(ABC):
+    def __init__(self, bench: Bench) -> None:
+        self.bench, self.rng = bench, bench.rng
+        self.params: EngineParams = bench.params
+        self.word = np.dtype("<i4" if self.params.result.signed else "<u4")
+
+    @abstractmethod
+    def stall(self, stalls: Stalls | None) -> None: ...
+
+    @abstractmethod
+    async def run(self, steps: Sequence[Step]) -> Run:
+        """The last step gets `END`."""
+
+    @abstractmethod
+    async def product(self, a: Array, b: Array) -> Run:
+        """A whole product, blocked by the engine if it can and by the host if not."""
+
+
+class StreamHost(Host):
+    def stall(self, stalls: Stalls | None) -> None:
+        self.bench.stall(**{port.name: stalls for port in self.params.ports if stalls})
+
+    async def _exchange(self, command: Beats) -> tuple[Fault, dict[str, int], Beats]:
+        self.bench.send({"command": command})
+        outputs = await self.bench.receive({"report": 1 + len(CAUSES)}, _PATIENCE)
+        fault, *counters = outputs["report"].data.ravel().tolist()
+        return Fault(fault), dict(zip(CAUSES, counters, strict=True)), outputs["result"]
+
+    async def run(self, steps: Sequence[Step]) -> Run:
+        p, parts = self.params, []
+        for step in steps:
+            parts.append(
+                command_words(p, descriptor(step.kind, step.flags | Flag.END * (step is steps[-1]), **step.fields))
+            )
+            if step.loads is not None:
+                parts.append(
+                    command_lines(p, step.loads.astype(np.uint8), p.rows if step.kind == Kind.LOAD_A else p.cols)
+                )
+        fault, counters, beats = await self._exchange(Beats.packets(np.concatenate(parts)))
+        results, data = [], beats.data
+        for m, n in ((step.fields["m"], step.fields["n"]) for step in steps if step.emits and not fault):
+            panels, data = np.split(data, [m * ceil_div(n, p.cols)])
+            results.append(untile(panels.reshape(-1, m, p.cols), n))
+        assert fault or not len(data), "there were more results than the list asked for"
+        return Run(fault, counters, results)
+
+    async def product(self, a: Array, b: Array) -> Run:
+        job = StreamedProduct(self.params, a, b)
+        fault, counters, beats = await self._exchange(job.inputs()["command"])
+        difference = beats.difference(job.expected()["result"])
+        assert not difference, difference
+        return Run(fault, counters, [job.result({"result": beats})])
+
+
+@dataclass(frozen=True)
+class Placed:
+    """A matrix in external memory."""
+
+    address: int
+    stride: int
+    view: Array
+
+    def fields(self, name: str) -> dict[str, int]:
+        return {name: self.address, f"{name}_stride": self.stride}
+
+
+class AxiHost(Host):
+    """Puts each matrix at an odd address just under a 4 KiB boundary, with gaps between its rows."""
+
+    def __init__(self, bench: Bench, memory: AxiMemory) -> None:
+        super().__init__(bench)
+        self.memory, self.registers, self._free = memory, memory.registers, 4096
+        self.list_address = 0
+
+    def stall(self, stalls: Stalls | None) -> None:
+        self.memory.stall(stalls)
+
+    def place(self, shape: tuple[int, ...], dtype: Any, values: Array | None = None) -> Placed:
+        size = np.dtype(dtype).itemsize
+        stride = shape[1] * size + int(self.rng.choice([0, 1, 7, 16]))
+        address = ceil_div(self._free + 128, 4096) * 4096 - int(self.rng.integers(100))
+        if address + shape[0] * stride > _MEMORY_BYTES:
+            address = 4096
+        self._free = address + shape[0] * stride
+        view: Array = np.ndarray(shape, dtype, self.memory.contents, address, (stride, size))
+        if values is not None:
+            view[:] = values.astype(dtype)
+        return Placed(address, stride, view)
+
+    async def start(self, descriptors: bytes) -> None:
+        self.list_address = self.place((1, len(descriptors)), np.uint8, np.frombuffer(descriptors, np.uint8)).address
+        await self.registers.write_dword(Register.LIST, self.list_address)
+        await self.registers.write_dword(Register.CONTROL, format.START | format.INTERRUPT_ENABLE)
+
+    async def execute(self, descriptors: bytes, outputs: Sequence[Placed]) -> Run:
+        """Fails if any byte outside `outputs` changes, or if the interrupt comes before the bus is quiet."""
+        irq, contents = self.bench.dut.irq, self.memory.contents
+        await self.start(descriptors)
+        before = np.array(contents)
+        if not irq.value:
+            await First(irq.rising_edge, ClockCycles(self.bench.clock, _PATIENCE))
+        assert irq.value, "the engine hangs"
+        assert not self.memory.open_bursts, "the interrupt came with bursts still open"
+        results = [output.view.copy() for output in outputs]
+
+        status = await self.registers.read_dword(Register.STATUS)
+        assert status & (format.BUSY | format.DONE) == format.DONE
+        counters = await self.registers.read_qwords(Register.COUNTERS, len(CAUSES))
+        changed = np.array(contents) != before
+        for output in outputs:
+            rows, columns = output.view.shape
+            np.ndarray((rows, 4 * columns), bool, changed, output.address, (output.stride, 1))[:] = False
+        assert not changed.any(), f"byte {changed.argmax():#x}, outside C, was written"
+        return Run(Fault(status >> format.FAULT_SHIFT), dict(zip(CAUSES, counters, strict=True)), results)
+
+    async def run(self, steps: Sequence[Step]) -> Run:
+        descriptors, outputs = b"", []
+        for step in steps:
+            fields = step.fields
+            if step.loads is not None:
+                fields = fields | self.place(step.loads.shape, np.uint8, step.loads).fields("c")
+            elif step.emits:
+                outputs.append(self.place((max(1, min(fields["m"], 1 << 15)), min(fields["n"], 1 << 10)), self.word))
+                fields = fields | outputs[-1].fields("c")
+            descriptors += descriptor(step.kind, step.flags | Flag.END * (step is steps[-1]), **fields)
+        return await self.execute(descriptors, outputs)
+
+    def product_of(self, a: Placed, b: Placed, flags: int = Flag.END) -> tuple[bytes, Placed]:
+        (m, k), n = a.view.shape, b.view.shape[1]
+        c = self.place((m, n), self.word)
+        return descriptor(Kind.PRODUCT, flags, m=m, k=k, n=n, **a.fields("a"), **b.fields("b"), **c.fields("c")), c
+
+    async def product(self, a: Array, b: Array) -> Run:
+        job, c = self.product_of(self.place(a.shape, np.uint8, a), self.place(b.shape, np.uint8, b))
+        return await self.execute(job, [c])
+
+
+async def start_host(dut: Any) -> Any:
+    brief = read_brief()
+    logging.getLogger(f"cocotb.{dut._name}").setLevel(logging.ERROR)
+    if not brief.params.axi_bits:
+        return StreamHost(await Bench.start(dut))
+    memory = AxiMemory(dut, brief, _MEMORY_BYTES)
+    host = AxiHost(await Bench.start(dut), memory)
+    memory.watch()
+    return host

@@ -1,0 +1,102 @@
+"""Reading and writing blocks of memory over AXI4. Every burst is aligned to the bus, and none crosses 4 KiB."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from amaranth.hdl import Module, Signal
+from amaranth.lib import wiring
+
+from systolith.hdl.arith.pipeline import Delay, masked, register
+from systolith.hdl.axi.lines import BLOCK, LINE, lines_of, request_bursts
+from systolith.hdl.axi.realign import Realigner, move_layout
+from systolith.hdl.axi.regroup import split_beats
+from systolith.hdl.params import Family
+from systolith.hdl.stream.slot import buffer, fired, fork, new_stream
+
+LINES_IN_FLIGHT = 32
+_UNANSWERED_BITS = 8
+
+
+def _realigned_lines(m: Module, lines: Any, bus_bytes: int, family: Family, name: str) -> tuple[Any, Any, Realigner]:
+    """Forks `lines` into a stream for the address channel and a FIFO of moves, whose payload the caller fills in."""
+    m.submodules[f"{name}_realigner"] = realigner = Realigner(bus_bytes, family)
+    moves, waiting, _ = buffer(m, move_layout(bus_bytes), LINES_IN_FLIGHT, f"{name}_moves")
+    requests = new_stream(LINE, f"{name}_request")
+    fork(m, lines, requests, moves)
+    m.d.comb += [requests.payload.eq(lines.payload), moves.payload.bytes.eq(lines.payload.bytes)]
+    wiring.connect(m, waiting, realigner.moves)
+    return requests, moves.payload, realigner
+
+
+@dataclass(frozen=True)
+class Reader:
+    blocks: Any
+    words: Any
+    """Each line, from byte 0 of its first word."""
+    failed: Any
+    """A pulse, before the word that it spoils comes out."""
+
+
+def read_blocks(m: Module, ar: Any, r: Any, family: Family) -> Reader:
+    bus_bytes, blocks = len(r.data) // 8, new_stream(BLOCK, "read_block")
+    lines = lines_of(m, blocks)
+    requests, move, realigner = _realigned_lines(m, lines, bus_bytes, family, "read")
+    request_bursts(m, requests, ar, bus_bytes)
+    m.d.comb += [
+        move.source.eq(lines.payload.address),
+        realigner.source.valid.eq(r.valid),
+        realigner.source.payload.eq(r.data),
+        r.ready.eq(realigner.source.ready),
+    ]
+    return Reader(blocks, realigner.words, Delay(m, fired(r) & r.resp[1], "read_failed", control=True)[1])
+
+
+@dataclass(frozen=True)
+class Writer:
+    blocks: Any
+    busy: Any
+    """From the cycle after a block is taken until its last response."""
+    failed: Any
+
+
+def write_blocks(
+    m: Module, aw: Any, w: Any, b: Any, family: Family, *, beats: Any, value: Any, promised: Any, muted: Any
+) -> Writer:
+    """Each line is the low bytes of `value` in one of `beats`.
+
+    A line's address waits for a `promised` pulse, which says that its beat is on its way, so the bus is never held for
+    data that is not coming. While `muted`, bursts go on but write nothing.
+    """
+    bus_bytes, blocks = len(w.data) // 8, new_stream(BLOCK, "write_block")
+    lines, released = lines_of(m, blocks), new_stream(LINE, "released")
+    owed, taken = Signal(16, init=-1 & 0xFFFF), Signal()  # promises not yet used, less one
+    m.d.comb += [taken.eq(fired(released)), lines.ready.eq(taken)]
+    m.d.comb += [released.valid.eq(lines.valid & ~owed[-1]), released.payload.eq(lines.payload)]
+    # A line is taken every other cycle at most, so the count may learn of it a cycle late.
+    m.d.sync += owed.eq(owed + promised - Delay(m, taken, "line_taken", control=True)[1])
+
+    requests, move, realigner = _realigned_lines(m, released, bus_bytes, family, "write")
+    m.d.comb += move.target.eq(lines.payload.address)
+    split_beats(m, beats, value, realigner.source, realigner.line_end)
+
+    unanswered = Signal(_UNANSWERED_BITS)
+    sent, answered = (Delay(m, fired(channel), "bursts", control=True)[1] for channel in (aw, b))
+    m.d.sync += unanswered.eq(unanswered + sent - answered)
+    requesting = request_bursts(m, requests, aw, bus_bytes, allowed=~unanswered[-1])
+
+    # AXI forbids a waiting beat to change, so muting starts and ends between beats.
+    words, silent = realigner.words, Signal()
+    with m.If(~w.valid | w.ready):
+        m.d.sync += silent.eq(muted)
+    m.d.comb += [
+        w.valid.eq(words.valid),
+        w.data.eq(words.payload.data),
+        w.strb.eq(masked(words.payload.keep, ~silent)),
+        w.last.eq(words.payload.page_end),
+        words.ready.eq(w.ready),
+        b.ready.eq(1),
+    ]
+    busy = lines.valid | register(m, lines.valid | requesting | sent | unanswered.any(), "writing")
+    return Writer(blocks, busy, Delay(m, fired(b) & b.resp[1], "write_failed", control=True)[1])

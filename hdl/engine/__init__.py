@@ -1,0 +1,1 @@
+"""A weight-stationary array with memories and a sequencer."""

@@ -1,0 +1,89 @@
+"""Collects a descriptor from its words, and checks it."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from amaranth.hdl import Module, Mux, Signal
+from amaranth.lib import data, stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from systolith.hdl.arith.pipeline import Delay, register
+from systolith.hdl.axi.lines import COUNT_BITS
+from systolith.hdl.engine.format import FIELDS, KIND_BITS, PRODUCT_SIZE_BITS, Fault, Flag, Kind
+from systolith.hdl.engine.params import EngineParams
+from systolith.hdl.integers import ceil_log
+
+CONTROL = data.StructLayout({"kind": KIND_BITS} | {str(flag.name).lower(): 1 for flag in Flag})
+
+
+def step_layout(p: EngineParams) -> Any:
+    """A load or a multiply, with no more bits than this engine can use."""
+    a, b, c = ceil_log(p.a_words), ceil_log(p.b_words), 32 * bool(p.axi_bits)
+    sizes = dict.fromkeys("mkn", COUNT_BITS)
+    return data.StructLayout({"control": CONTROL} | sizes | dict(zip(FIELDS[4:], (a, a, b, b, c, c), strict=True)))
+
+
+def descriptor_layout(p: EngineParams) -> Any:
+    if not p.axi_bits:
+        return step_layout(p)
+    sizes = {"m": PRODUCT_SIZE_BITS, "k": COUNT_BITS, "n": PRODUCT_SIZE_BITS}
+    return data.StructLayout({"control": CONTROL} | sizes | dict.fromkeys(FIELDS[4:], 32))
+
+
+class Decoder(wiring.Component):
+    """`words.ready` is high until a descriptor is whole, and again once it has been taken or `clear` has come.
+
+    A bad descriptor is never offered: `fault` says why, for a cycle.
+    """
+
+    def __init__(self, params: EngineParams) -> None:
+        self.params = params
+        super().__init__(
+            {
+                "clear": In(1),
+                "words": In(stream.Signature(32)),
+                "descriptor": Out(stream.Signature(descriptor_layout(params))),
+                "fault": Out(range(max(Fault) + 1)),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m, p = Module(), self.params
+        held = Signal(self.descriptor.payload.shape(), reset_less=True)
+        wanted, whole = Signal(len(FIELDS), init=1), Signal()
+        taken = self.words.valid & ~whole
+        m.d.comb += [self.words.ready.eq(~whole), self.descriptor.payload.eq(held)]
+        with m.If(taken):
+            m.d.sync += [wanted.eq(wanted.rotate_left(1)), whole.eq(wanted[-1])]
+
+        word, came = register(m, self.words.payload, "word"), Delay(m, Mux(taken, wanted, 0), "came", control=True)
+        product = (held.control.kind == Kind.PRODUCT) if p.axi_bits else 0
+        bad_control, bad_field = Signal(), Signal()
+        for index, name in enumerate(FIELDS):
+            with m.If(came[1][index]):
+                m.d.sync += held[name].eq(word)
+                if name == "control":
+                    known = word[:KIND_BITS].matches(*(kind for kind in Kind if p.axi_bits or kind != Kind.PRODUCT))
+                    m.d.sync += [bad_control.eq(~known | word[CONTROL.size :].any()), bad_field.eq(0)]
+                elif bits := step_layout(p)[name].width:
+                    wrong = Mux(product, word[len(held[name]) :].any(), word[bits:].any())
+                    if name in "mkn":
+                        used = name != "n" or product | (held.control.kind == Kind.MULTIPLY)
+                        wrong |= (word == 0) & used
+                    m.d.sync += bad_field.eq(bad_field | wrong)
+
+        overlong = register(m, product & (held.k > p.longest_k), "overlong")
+        m.d.sync += self.fault.eq(Fault.NONE)
+        with m.If(came[2][-1]):
+            m.d.sync += self.fault.eq(
+                Mux(
+                    bad_control,
+                    Fault.BAD_CONTROL,
+                    Mux(bad_field, Fault.BAD_FIELD, Mux(overlong, Fault.SUM_TOO_LONG, 0)),
+                )
+            )
+            m.d.sync += self.descriptor.valid.eq(~(bad_control | bad_field | overlong))
+        with m.If(self.clear | (self.descriptor.valid & self.descriptor.ready)):
+            m.d.sync += [whole.eq(0), wanted.eq(1), self.descriptor.valid.eq(0)]
+        return m

@@ -1,0 +1,107 @@
+"""Starts each step when it is safe to, stops on a fault, and gives every cycle of a run a cause.
+
+A multiply waits for the loads before it. A load waits for everything before it; with `OVERLAP`, not for the latest
+multiply, nor for results on their way out. A fault only stops steps from starting: what has started runs to its end, so
+the bus is left in order and the next run needs no reset.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from amaranth.hdl import Cat, Module, Mux, Signal
+from amaranth.lib import data, stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from systolith.hdl.arith.pipeline import Delay, register
+from systolith.hdl.engine.descriptor import step_layout
+from systolith.hdl.engine.format import CAUSES, COUNTER_BITS, Fault, Kind
+from systolith.hdl.engine.params import EngineParams
+
+FAULT = range(max(Fault) + 1)
+_SETTLE = 6  # idle cycles that prove a run over: longer than any report of work or of a fault takes to arrive
+
+
+class Sequencer(wiring.Component):
+    """`start` begins a run, and `finished` is a pulse at its end. `load` and `multiply` are pulses that start `step`.
+
+    The other inputs say what the units are doing. `raised` is a new fault; `fault` holds a run's first.
+    """
+
+    def __init__(self, params: EngineParams) -> None:
+        self.params = params
+        units = (
+            "fetching",
+            "loading",
+            "walker_free",
+            "reading",
+            "lagging",
+            "blocked",
+            "visit",
+            "delivering",
+            "results_free",
+        )
+        super().__init__(
+            {"step": In(stream.Signature(step_layout(params))), "start": In(1), "raised": In(FAULT)}
+            | {name: In(1) for name in units}
+            | {name: Out(1) for name in ("load", "multiply", "running", "stopping", "finished")}
+            | {"fault": Out(FAULT), "counters": Out(data.ArrayLayout(COUNTER_BITS, len(CAUSES)))}
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m, p, step = Module(), self.params, self.step.payload
+        multiplies, overlap = step.control.kind == Kind.MULTIPLY, step.control.overlap & (not p.single_port)
+        terms = Signal(len(step.k) + 1, reset_less=True)  # the length of the sums in the bank
+        total = register(m, Mux(step.control.accumulate, terms[:-1], 0) + step.k, "total_terms")
+        overlong = register(m, multiplies & (total > p.longest_k), "overlong")
+
+        # A step is looked at for two cycles before it may start, and the units show it a cycle after it has.
+        seen = Signal(3)
+        m.d.sync += seen.eq(Mux(self.step.valid & ~self.step.ready, Cat(1, seen), 0))
+        may_load = Mux(overlap, ~self.lagging, ~self.reading & ~self.delivering)
+        may_multiply = self.walker_free & self.results_free
+        go = seen[1] & ~self.step.ready & ~self.stopping & ~self.loading & ~self.fetching & ~overlong
+        m.d.sync += [self.load.eq(go & ~multiplies & may_load), self.multiply.eq(go & multiplies & may_multiply)]
+        m.d.comb += self.step.ready.eq(self.load | self.multiply)
+        with m.If(self.multiply):
+            m.d.sync += terms.eq(total)
+
+        raised = Mux(seen[1] & overlong, Fault.SUM_TOO_LONG, self.raised)
+        with m.If(self.running & ((self.step.ready & step.control.end) | (raised != 0))):
+            m.d.sync += self.stopping.eq(1)
+        with m.If(self.running & (self.fault == 0)):
+            m.d.sync += self.fault.eq(raised)
+
+        quiet = Signal(_SETTLE)
+        working = self.step.ready | self.fetching | self.loading | self.reading | self.delivering
+        m.d.sync += [quiet.eq(Mux(self.stopping & ~working, Cat(1, quiet), 0)), self.finished.eq(0)]
+        with m.If(self.running & quiet[-1]):
+            m.d.sync += [self.running.eq(0), self.finished.eq(1)]
+        with m.If(self.start):
+            m.d.sync += [self.running.eq(1), self.stopping.eq(0), self.fault.eq(0), quiet.eq(0)]
+
+        waits_to_write = seen[1] & self.delivering & (~multiplies | ~self.results_free)
+        self._count(m, waits_to_write)
+        return m
+
+    def _count(self, m: Module, waits_to_write: Any) -> None:
+        def late(value: Any) -> Any:
+            return register(m, value, "cause")  # `visit` and `blocked` are a cycle late already
+
+        holds = {
+            "busy": self.visit,
+            "writing": self.blocked | late(waits_to_write & ~self.reading & ~self.loading),
+            "weights": late(self.reading),
+            "reading": late(self.loading),
+            "draining": late(self.stopping),
+            "sequencing": 1,
+        }
+        unclaimed, clear = late(self.running), Delay(m, self.start, "clear", control=True)[1]
+        for index, cause in enumerate(CAUSES):
+            count = Signal(COUNTER_BITS, name=f"count_{cause}")
+            with m.If(register(m, unclaimed & holds[cause], f"is_{cause}")):
+                m.d.sync += count.eq(count + 1)
+            with m.If(clear):
+                m.d.sync += count.eq(0)
+            m.d.comb += self.counters[index].eq(count)
+            unclaimed &= ~holds[cause] if cause != "sequencing" else 0
