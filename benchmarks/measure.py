@@ -8,13 +8,22 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 import systolith
+from systolith.sim.beats import Array
 from systolith.toolchain.datasheet import markdown_table
 
 SEEDS = (1, 2, 3)
 
 DATA = Path(os.environ.get("SYSTOLITH_DATA", Path(__file__).parents[2] / "shared" / "data"))
 """Public data sets and models. Rows that need them are left out where the folder is absent."""
+
+
+def operands(m: int, n: int, k: int) -> tuple[Array, Array]:
+    """Uniform int8 matrices A and B."""
+    rng = np.random.default_rng(0)
+    return rng.integers(-128, 128, (m, k), np.int8), rng.integers(-128, 128, (k, n), np.int8)
 
 
 def median_synth(core: str, *, device: str = "ecp5-85f", seeds: Sequence[int] = SEEDS, **params: Any) -> dict[str, Any]:

@@ -10,11 +10,10 @@ from typing import Any
 import numpy as np
 
 import systolith
-from benchmarks.measure import AREA, DATA, area, median_synth, show
+from benchmarks.measure import AREA, DATA, area, median_synth, operands, show
 from systolith.hdl.systolic.params import MeshParams
 from systolith.sim.backends import stepped
 from systolith.sim.backends.choose import stimulus_of
-from systolith.sim.beats import Array
 from systolith.sim.systolic.framing import mesh_product
 
 _DESIGNS: dict[str, dict[str, Any]] = {
@@ -30,11 +29,6 @@ _DESIGNS: dict[str, dict[str, Any]] = {
 _SHAPES = [(8, 8, 8), (64, 64, 64), (100, 37, 53), (256, 256, 256)]
 
 
-def _operands(m: int, n: int, k: int) -> tuple[Array, Array]:
-    rng = np.random.default_rng(0)
-    return rng.integers(-128, 128, (m, k)), rng.integers(-128, 128, (k, n))
-
-
 def _clocks() -> Iterator[list[str]]:
     for name, design in _DESIGNS.items():
         report = median_synth("mesh", **design)
@@ -45,7 +39,7 @@ def _clocks() -> Iterator[list[str]]:
 def _cycles() -> Iterator[list[str]]:
     for dataflow in ("ws", "os"):
         reports = (
-            systolith.run("mesh", *_operands(*shape), dataflow=dataflow, family="ecp5").report for shape in _SHAPES
+            systolith.run("mesh", *operands(*shape), dataflow=dataflow, family="ecp5").report for shape in _SHAPES
         )
         yield [dataflow, *(f"{report['cycles']:,} ({report['utilisation']:.2%})" for report in reports)]
 
@@ -57,7 +51,7 @@ def _timed(name: str, cycles_of: Callable[[], int]) -> tuple[str, int, float]:
 
 
 def _simulators() -> Iterator[list[str]]:
-    large, small = _operands(1024, 512, 512), _operands(512, 128, 128)
+    large, small = operands(1024, 512, 512), operands(512, 128, 128)
     stimulus = stimulus_of(mesh_product(MeshParams(rows=16, cols=16), *small))
     runs = [
         _timed("16x16, `run` on Verilator", lambda: systolith.run("mesh", *large, rows=16, cols=16).report["cycles"]),
@@ -65,7 +59,7 @@ def _simulators() -> Iterator[list[str]]:
     ]
     if (mnist := DATA / "mnist" / "t10k-images-idx3-ubyte.gz").exists():
         images = np.frombuffer(gzip.decompress(mnist.read_bytes()), np.uint8, 1000 * 784, offset=16).reshape(1000, 784)
-        weights = _operands(1, 64, 784)[1]
+        weights = operands(1, 64, 784)[1]
         runs.append(
             _timed("8x8, 1,000 MNIST images x 784x64", lambda: systolith.run("mesh", images, weights).report["cycles"])
         )

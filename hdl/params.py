@@ -50,6 +50,10 @@ class Options:
             if within:
                 object.__setattr__(self, field.name, check_integer(field.name, value, *within))
 
+    def limits(self, name: str) -> tuple[int, int]:
+        """The `within` of a field."""
+        return next(field.metadata["within"] for field in dataclasses.fields(self) if field.name == name)
+
     def changed(self) -> dict[str, Any]:
         """The fields that differ from their defaults."""
         values = ((field, getattr(self, field.name)) for field in dataclasses.fields(self))

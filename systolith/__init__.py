@@ -6,6 +6,8 @@ import pkgutil
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from systolith.hdl.engine.engine import Engine as Engine
+    from systolith.hdl.engine.params import EngineParams as EngineParams
     from systolith.hdl.errors import CheckFailed as CheckFailed
     from systolith.hdl.errors import SystolithError as SystolithError
     from systolith.hdl.systolic.mesh import Mesh as Mesh
@@ -21,6 +23,8 @@ if TYPE_CHECKING:
 _HOMES = {
     "CheckFailed": "hdl.errors",
     "SystolithError": "hdl.errors",
+    "Engine": "hdl.engine.engine",
+    "EngineParams": "hdl.engine.params",
     "Mesh": "hdl.systolic.mesh",
     "MeshParams": "hdl.systolic.params",
     "PEParams": "hdl.systolic.params",

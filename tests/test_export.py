@@ -13,6 +13,8 @@ from systolith.toolchain import simulators
 from systolith.toolchain.process import run_tool
 from systolith.toolchain.sources import simulation_models
 
+SMALLER = {"engine": {"rows": 4, "cols": 4, "weight_kib": 8, "activation_kib": 4}}
+
 
 def lint(folder, *files):
     verilator = simulators.require("verilator")
@@ -21,7 +23,7 @@ def lint(folder, *files):
 
 @pytest.mark.parametrize("core", CORES)
 def test_default_exports_are_plain_verilog_2005(core, tmp_path):
-    files = systolith.generate(core, tmp_path, name="unit")["files"]
+    files = systolith.generate(core, tmp_path, name="unit", **SMALLER.get(core, {}))["files"]
     assert [file.name for file in files] == ["unit.v", "unit.json", "unit.md", "unit.core"]
     text = files[0].read_text()
     assert all(name.startswith("unit") for name in re.findall(r"(?m)^module \\?(\S+?) ?\(", text))

@@ -17,6 +17,9 @@ _PORTS = """\
 ## Ports
 
 The clock is `{clock}`. `{reset}` is synchronous and active {reset_active}; one cycle is enough.
+"""
+
+_STREAMS = """\
 The streams are AXI4-Stream, with `tdata`, `tlast`, `tvalid` and `tready`. Lane 0 is in the low bits.
 Padding is ignored on inputs; outputs are extended by their sign, or by zeros if unsigned.
 """
@@ -46,6 +49,7 @@ def describe(params: CoreParams, name: str, *, reset_low: bool = False) -> dict[
         "reset": reset,
         "reset_active": "low" if reset_low else "high",
         "streams": [_stream(port, axis_prefix(port, params.ports)) for port in params.ports],
+        "wires": [dataclasses.asdict(wire) for wire in params.wires],
     }
 
 
@@ -84,13 +88,16 @@ def _datasheet(params: CoreParams, about: dict[str, Any]) -> str:
         (f"`{flag(field.name)}`", "derived" if value is None else value, field.metadata["help"])
         for field, value in zip(dataclasses.fields(params), about["parameters"].values(), strict=True)
     ]
+    wires = [(f"`{wire.name}`", wire.direction, wire.bits) for wire in params.wires]
     sections = [
         f"# {about['name']}\n\n{(type(params).__doc__ or '').splitlines()[0]}\n",
         f"Made by Systolith {about['version']}: `{about['command']}`\n",
         "## Figures\n\nLatencies and periods are in clock cycles.\n",
         markdown_table(["Figure", "Value"], about["derived"].items()),
         _PORTS.format(**about),
-        markdown_table(["Stream", "Signals", "`tdata` bits", "Lanes", "One beat is"], streams),
+        _STREAMS if streams else "",
+        markdown_table(["Stream", "Signals", "`tdata` bits", "Lanes", "One beat is"], streams) if streams else "",
+        markdown_table(["Signal", "Direction", "Bits"], wires) if wires else "",
         markdown_table(["Signal", "Field", "Meaning"], flags) if flags else "",
         f"## Protocol\n\n{params.protocol()}",
         "## Parameters\n",

@@ -20,8 +20,8 @@ from systolith.toolchain.progress import step
 # Amaranth's own script keeps `always @*` blocks, which stay X in Icarus until an input changes. This one leaves none.
 _SCRIPT = "read_rtlil top.il; proc -norom; memory_collect; write_verilog -norename top.v"
 
-# Yosys leaves extension and truncation to Verilog's rules, and unused pins of primitives open.
-_WAIVED = ("WIDTH", "PINMISSING", "CASEINCOMPLETE", "CASEOVERLAP", "UNSIGNED", "CMPCONST")
+# Yosys leaves extension and truncation to Verilog's rules, unused pins of primitives open, and empty wires declared.
+_WAIVED = ("WIDTH", "PINMISSING", "CASEINCOMPLETE", "CASEOVERLAP", "UNSIGNED", "CMPCONST", "ASCRANGE")
 
 _PLAIN = str.maketrans({".": "__", "[": "__", "]": ""})
 

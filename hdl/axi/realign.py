@@ -12,7 +12,7 @@ from amaranth.hdl import Cat, Const, Module, Mux, Signal, signed
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from systolith.hdl.arith.pipeline import Delay, masked, register
+from systolith.hdl.arith.pipeline import Delay, gate, masked, register
 from systolith.hdl.axi.lines import COUNT_BITS, page_bits
 from systolith.hdl.integers import Int, ceil_log
 from systolith.hdl.params import Family
@@ -83,12 +83,15 @@ class Realigner(wiring.Component):
         plans = self._plans(m)
         line = Signal(plans.payload.shape(), reset_less=True)
         taking, flushing, step, ending = (Signal(name=name) for name in ("taking", "flushing", "step", "ending"))
+        closing = gate(m, taking & queue.space & line.more[-1] & ~line.flush, "closing")
         m.d.comb += [
             self.source.ready.eq(taking & queue.space),
             self.line_end.eq(line.more[-1]),
             step.eq(queue.space & (flushing | (taking & self.source.valid))),
             ending.eq(flushing | (line.more[-1] & ~line.flush)),
-            plans.ready.eq(~(taking | flushing) | (step & ending)),
+            plans.ready.eq(
+                gate(m, ~(taking | flushing) | (flushing & queue.space), "idle") | (self.source.valid & closing)
+            ),
         ]
         with m.If(plans.ready):
             m.d.sync += [line.eq(plans.payload), taking.eq(plans.valid), flushing.eq(0)]

@@ -2,32 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from amaranth.hdl import Module, Signal
 
-from systolith.hdl.arith.pipeline import Delay, register
+from systolith.hdl.arith.pipeline import Delay, masked, register
+from systolith.hdl.arith.plan import select_latency
+from systolith.hdl.arith.tree import select_one
 from systolith.hdl.axi.wires import Channel
 from systolith.hdl.stream.slot import fired
 
 
 @dataclass(frozen=True)
 class Write:
-    """A write, for one cycle."""
+    """A write, for one cycle: the addressed one of `to` has a bit high for each byte of `data` that is written."""
 
-    valid: Any
-    address: Any
+    to: dict[int, Any]
     data: Any
-    strobes: Any
-
-    def to(self, offset: int, byte: int = 0) -> Any:
-        """High when this byte of the register at `offset` is written."""
-        return self.valid & (self.address[2:] == offset >> 2) & self.strobes[byte]
 
 
-def lite_slave(m: Module, component: Any, prefix: str, readable: Mapping[int, Any]) -> Write:
+def lite_slave(m: Module, component: Any, prefix: str, readable: Mapping[int, Any], writable: Iterable[int]) -> Write:
     """Serves reads of `readable`, by byte offset; other offsets read as 0. A write is answered two cycles after it."""
     aw, w, b, ar, r = (Channel(component, f"{prefix}_{name}") for name in ("aw", "w", "b", "ar", "r"))
     accept, answering = Signal(), Signal()
@@ -36,17 +32,24 @@ def lite_slave(m: Module, component: Any, prefix: str, readable: Mapping[int, An
     m.d.sync += [
         accept.eq(aw.valid & w.valid & ~accept & ~answering),
         answering.eq(accept | (answering & ~fired(b))),
-        b.valid.eq(written[2] | (b.valid & ~b.ready)),
+        b.valid.eq(written[3] | (b.valid & ~b.ready)),
     ]
 
-    asked, reading = Delay(m, fired(ar), "asked", control=True)[1], Signal()
-    address = register(m, ar.addr[2:], "read_address")
-    m.d.comb += ar.ready.eq(~reading)
-    m.d.sync += [reading.eq(fired(ar) | (reading & ~fired(r))), r.valid.eq(asked | (r.valid & ~r.ready))]
-    with m.If(asked), m.Switch(address):
-        for offset, value in readable.items():
-            with m.Case(offset >> 2):
-                m.d.sync += r.data.eq(value)
-        with m.Default():
-            m.d.sync += r.data.eq(0)
-    return Write(written[1], *(register(m, value, "lite_write") for value in (aw.addr, w.data, w.strb)))
+    asked, reading = Delay(m, fired(ar), "asked", control=True), Signal()
+    address, values = register(m, ar.addr[2:], "read_address"), [Signal(32, name=f"register_{at}") for at in readable]
+    chosen = [register(m, address == offset >> 2, f"read_{offset}") for offset in readable]
+    value, known = select_one(m, values, chosen, "read_value"), asked[2 + select_latency(len(values))]
+    m.d.comb += [
+        ar.ready.eq(~reading),
+        *(wire.eq(source) for wire, source in zip(values, readable.values(), strict=True)),
+    ]
+    m.d.sync += [reading.eq(fired(ar) | (reading & ~fired(r))), r.valid.eq(known | (r.valid & ~r.ready))]
+    with m.If(known):
+        m.d.sync += r.data.eq(value)
+
+    address, strobes = register(m, aw.addr[2:], "write_address"), register(m, w.strb, "write_strobes")
+    to = {
+        at: Delay(m, masked(strobes, written[1] & (address == at >> 2)), f"write_{at}", control=True)[1]
+        for at in writable
+    }
+    return Write(to, Delay(m, w.data, "write_data")[2])

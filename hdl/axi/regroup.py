@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from amaranth.hdl import Cat, Module, Signal
+from amaranth.hdl import Module, Mux, Signal
 from amaranth.lib import data
 
+from systolith.hdl.arith.pipeline import masked
 from systolith.hdl.stream.slot import fired, new_stream
 
 
@@ -17,32 +18,36 @@ def word_layout(size: int) -> Any:
 def regroup(m: Module, words: Any, selected: Any, size: int, name: str) -> tuple[Any, Any]:
     """The aligned `words` of a line, while `selected`, as words of `size` bytes. The receiver is always ready.
 
-    Returns the new stream, and the `ready` for `words`.
+    Returns the new stream, and the `ready` for `words`, which is high when there is nothing to do.
     """
     out, word = new_stream(word_layout(size), name), words.payload
     have, offered = len(word.keep), words.valid & selected
-    part = Signal(range(max(have // size, size // have)), name=f"{name}_part")
     if size <= have:
-        final = ~Cat(word.keep[size::size], 0).bit_select(part, 1)
-        m.d.sync += [out.valid.eq(offered), out.payload.last.eq(word.last & final)]
-        m.d.sync += out.payload.data.eq(word.data.as_value().word_select(part, 8 * size))
-        ready = final
-    else:
-        final = word.last | part.all()
-        m.d.sync += [out.valid.eq(offered & final), out.payload.last.eq(word.last)]
-        for index in range(size // have):
-            with m.If(offered & (part == index)):
-                m.d.sync += out.payload.data.word_select(index, 8 * have).eq(word.data)
-        ready = 1
+        # A word is shifted out piece by piece. Bit i of `pieces` says that piece i of what is left belongs to the line.
+        held, pieces = (
+            Signal(8 * have, name=f"{name}_held", reset_less=True),
+            Signal(have // size, name=f"{name}_pieces"),
+        )
+        last, ready = Signal(name=f"{name}_last"), ~pieces[1:2].any()
+        with m.If(ready):
+            m.d.sync += [held.eq(word.data), pieces.eq(masked(word.keep[::size], offered)), last.eq(word.last)]
+        with m.Else():
+            m.d.sync += [held[: -8 * size].eq(held[8 * size :]), pieces.eq(pieces[1:])]
+        m.d.comb += [out.valid.eq(pieces[0]), out.payload.data.eq(held), out.payload.last.eq(last & ready)]
+        return out, ready
+
+    part = Signal(size // have, init=1, name=f"{name}_part")
+    m.d.sync += [out.valid.eq(offered & (word.last | part[-1])), out.payload.last.eq(word.last)]
+    for index in range(len(part)):
+        with m.If(offered & part[index]):
+            m.d.sync += out.payload.data.word_select(index, 8 * have).eq(word.data)
     with m.If(offered):
-        m.d.sync += part.eq(part + 1)
-        with m.If(final):
-            m.d.sync += part.eq(0)
-    return out, ready
+        m.d.sync += part.eq(Mux(word.last, 1, part.rotate_left(1)))
+    return out, 1
 
 
 def split_beats(m: Module, beats: Any, value: Any, words: Any, line_end: Any) -> None:
-    """Drives `words` with `value`, the bits of each of `beats`, a piece at a time. `line_end` drops the rest of a beat."""
+    """Drives `words` with `value`, the bits of each of `beats`, a piece at a time. `line_end` drops the rest."""
     size = len(words.payload)
     part = Signal(range(max(1, len(value) // size)), name="piece")
     m.d.comb += [words.valid.eq(beats.valid), words.payload.eq(value.word_select(part, size))]

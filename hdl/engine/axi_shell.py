@@ -49,15 +49,15 @@ def _registers(m: Module, p: EngineParams, ports: Any, units: Units, current: An
     }
     for index, counter in enumerate(sequencer.counters):
         readable |= {Register.COUNTERS + 8 * index: counter[:32], Register.COUNTERS + 8 * index + 4: counter[32:]}
-    write = lite_slave(m, ports, "s_axil", readable)
+    write = lite_slave(m, ports, "s_axil", readable, (Register.CONTROL, Register.STATUS, Register.LIST))
 
     for byte in range(4):
-        with m.If(write.to(Register.LIST, byte)):
+        with m.If(write.to[Register.LIST][byte]):
             m.d.sync += first.word_select(byte, 8).eq(write.data.word_select(byte, 8))
-    with m.If(write.to(Register.CONTROL)):
+    with m.If(write.to[Register.CONTROL][0]):
         m.d.sync += enabled.eq((write.data & format.INTERRUPT_ENABLE) != 0)
-    start = write.to(Register.CONTROL) & ((write.data & format.START) != 0) & ~busy
-    with m.If(start | (write.to(Register.STATUS) & ((write.data & format.DONE) != 0))):
+    start = write.to[Register.CONTROL][0] & ((write.data & format.START) != 0) & ~busy
+    with m.If(start | (write.to[Register.STATUS][0] & ((write.data & format.DONE) != 0))):
         m.d.sync += done.eq(0)
     with m.If(Delay(m, sequencer.finished, "counted", control=True)[2]):
         m.d.sync += [done.eq(1), busy.eq(0)]
@@ -97,12 +97,12 @@ def _read(m: Module, p: EngineParams, units: Units, reader: Reader, current: Any
         "a_word": (~fetching & ~loader.to_weights, p.rows),
         "b_word": (~fetching & loader.to_weights, p.cols),
     }
-    words, ready = [], Const(0)
+    words, ready = [], Const(1)
     for name, (selected, size) in targets.items():
         selected = register(m, selected, f"for_{name}")
         word, taken = regroup(m, reader.words, selected, size, name)
         words.append(word)
-        ready |= selected & taken
+        ready &= taken
     descriptor, a, b = words
     with m.If(descriptor.valid & descriptor.payload.last):
         m.d.sync += fetching.eq(0)

@@ -18,6 +18,7 @@ from systolith.hdl.engine.descriptor import descriptor_layout, step_layout
 from systolith.hdl.engine.format import FIELDS, Kind
 from systolith.hdl.engine.params import EngineParams
 from systolith.hdl.integers import ceil_div, ceil_log
+from systolith.hdl.stream.states import States
 
 
 class Blocker(wiring.Component):
@@ -46,81 +47,71 @@ class Blocker(wiring.Component):
             axis: Mux(final[axis], left[axis][: ceil_log(getattr(block, axis)) + 1], getattr(block, axis))
             for axis in "mkn"
         }
-        half, opening, first_chunk = Signal(), Signal(), Signal()
-        a_stride, b_stride = ceil_div(block.k, p.rows), block.n // p.cols
-        on_chip = [
-            step.a.eq(Mux(half, block.m * a_stride, 0)),
-            step.a_stride.eq(a_stride),
-            step.b.eq(Mux(half, block.k * b_stride, 0)),
-            step.b_stride.eq(b_stride),
+        half, opening, first_chunk = (Signal(name=name) for name in ("half", "opening", "first_chunk"))
+
+        state = States(
+            m, "idle", "copy", "row", "block", "size", "load_a", "load_b", "multiply", "next", "right", "down", "done"
+        )
+        free, product = ~self.step.valid, register(m, job.control.kind == Kind.PRODUCT, "is_product")
+        state.move("idle", "row", self.descriptor.valid & product)
+        state.move("idle", "copy", self.descriptor.valid & ~product)
+        state.move("copy", "done", free)
+        state.move("row", "block")
+        state.move("block", "size")
+        state.move("size", "load_a")
+        state.move("load_a", "load_b", free)
+        state.move("load_b", "multiply", free)
+        state.move("multiply", "next", free)
+        state.move("next", "size", ~final["k"])
+        state.move("next", "right", final["k"] & ~final["n"])
+        state.move("next", "down", final["k"] & final["n"] & ~final["m"])
+        state.move("next", "done", final["k"] & final["n"] & final["m"])
+        state.move("right", "block")
+        state.move("down", "row")
+        state.move("done", "idle")
+        m.d.comb += self.descriptor.ready.eq(state["done"])
+
+        def walk(value: Any, restart: str, start: Any, advance: str, by: Any) -> None:
+            with m.If(state[restart] | state[advance]):
+                m.d.sync += value.eq(Mux(state[restart], start, value + by))
+
+        walk(left["m"], "idle", job.m, "down", -block.m)
+        walk(a_start, "idle", job.a, "down", job.a_stride.shift_left(ceil_log(block.m)))
+        walk(c_start, "idle", job.c, "down", job.c_stride.shift_left(ceil_log(block.m)))
+        walk(left["n"], "row", job.n, "right", -block.n)
+        walk(b_start, "row", job.b, "right", block.n)
+        walk(c, "row", c_start, "right", 4 * block.n)
+        walk(left["k"], "block", job.k, "next", -block.k)
+        walk(a, "block", a_start, "next", block.k)
+        walk(b, "block", b_start, "next", job.b_stride.shift_left(ceil_log(block.k)))
+        m.d.sync += [
+            half.eq(half ^ state["next"]),
+            opening.eq(state["idle"] | (opening & ~state["next"])),
+            first_chunk.eq(state["block"] | (first_chunk & ~state["next"])),
         ]
 
-        def offer(kind: Kind, lines: str, length: str, address: Any, stride: Any, then: str) -> None:
-            with m.If(~self.step.valid):
-                m.d.sync += [*on_chip, step.m.eq(size[lines]), step.k.eq(size[length]), step.n.eq(size["n"])]
-                m.d.sync += [step.c.eq(address), step.c_stride.eq(stride), self.step.valid.eq(1)]
-                m.d.sync += [
-                    step.control.kind.eq(kind),
-                    step.control.end.eq(
-                        (kind == Kind.MULTIPLY) & job.control.end & final["m"] & final["k"] & final["n"]
-                    ),
-                    step.control.overlap.eq(job.control.overlap | ~opening),
-                    step.control.accumulate.eq(~first_chunk),
-                    step.control.hold.eq(~final["k"]),
-                ]
-                m.next = then
+        def by_state(load_a: Any, load_b: Any, multiply: Any) -> Any:
+            return Mux(state["load_a"], load_a, Mux(state["load_b"], load_b, multiply))
 
-        with m.If(self.step.ready):
-            m.d.sync += self.step.valid.eq(0)
-        with m.FSM(name="blocker"):
-            with m.State("IDLE"):
-                m.d.sync += [left["m"].eq(job.m), a_start.eq(job.a), c_start.eq(job.c), opening.eq(1)]
-                with m.If(self.descriptor.valid):
-                    with m.If(job.control.kind == Kind.PRODUCT):
-                        m.next = "ROW"
-                    with m.Elif(~self.step.valid):
-                        m.d.sync += [self.step.valid.eq(1), *(step[name].eq(job[name]) for name in FIELDS)]
-                        m.next = "DONE"
-            with m.State("ROW"):
-                m.d.sync += [left["n"].eq(job.n), b_start.eq(job.b), c.eq(c_start)]
-                m.next = "BLOCK"
-            with m.State("BLOCK"):
-                m.d.sync += [left["k"].eq(job.k), a.eq(a_start), b.eq(b_start), first_chunk.eq(1)]
-                m.next = "SIZE"
-            with m.State("SIZE"):
-                m.next = "LOAD_A"
-            with m.State("LOAD_A"):
-                offer(Kind.LOAD_A, "m", "k", a, job.a_stride, "LOAD_B")
-            with m.State("LOAD_B"):
-                offer(Kind.LOAD_B, "k", "n", b, job.b_stride, "MULTIPLY")
-            with m.State("MULTIPLY"):
-                offer(Kind.MULTIPLY, "m", "k", c, job.c_stride, "NEXT")
-            with m.State("NEXT"):
-                m.d.sync += [half.eq(~half), opening.eq(0), first_chunk.eq(0)]
-                m.d.sync += [
-                    left["k"].eq(left["k"] - block.k),
-                    a.eq(a + block.k),
-                    b.eq(b + job.b_stride.shift_left(ceil_log(block.k))),
-                ]
-                with m.If(~final["k"]):
-                    m.next = "SIZE"
-                with m.Elif(~final["n"]):
-                    m.d.sync += [
-                        left["n"].eq(left["n"] - block.n),
-                        b_start.eq(b_start + block.n),
-                        c.eq(c + 4 * block.n),
-                    ]
-                    m.next = "BLOCK"
-                with m.Elif(~final["m"]):
-                    m.d.sync += [
-                        left["m"].eq(left["m"] - block.m),
-                        a_start.eq(a_start + job.a_stride.shift_left(ceil_log(block.m))),
-                        c_start.eq(c_start + job.c_stride.shift_left(ceil_log(block.m))),
-                    ]
-                    m.next = "ROW"
-                with m.Else():
-                    m.next = "DONE"
-            with m.State("DONE"):
-                m.d.comb += self.descriptor.ready.eq(1)
-                m.next = "IDLE"
+        made, a_stride, b_stride = Signal(step.shape()), ceil_div(block.k, p.rows), block.n // p.cols
+        m.d.comb += [
+            made.control.kind.eq(by_state(Kind.LOAD_A, Kind.LOAD_B, Kind.MULTIPLY)),
+            made.control.end.eq(state["multiply"] & job.control.end & final["m"] & final["k"] & final["n"]),
+            made.control.overlap.eq(job.control.overlap | ~opening),
+            made.control.accumulate.eq(~first_chunk),
+            made.control.hold.eq(~final["k"]),
+            made.m.eq(by_state(size["m"], size["k"], size["m"])),
+            made.k.eq(by_state(size["k"], size["n"], size["k"])),
+            made.n.eq(size["n"]),
+            made.a.eq(Mux(half, block.m * a_stride, 0)),
+            made.a_stride.eq(a_stride),
+            made.b.eq(Mux(half, block.k * b_stride, 0)),
+            made.b_stride.eq(b_stride),
+            made.c.eq(by_state(a, b, c)),
+            made.c_stride.eq(by_state(job.a_stride, job.b_stride, job.c_stride)),
+        ]
+        with m.If(free):
+            m.d.sync += [step[name].eq(Mux(product, made[name], job[name])) for name in FIELDS]
+        offering = state["copy"] | state["load_a"] | state["load_b"] | state["multiply"]
+        m.d.sync += self.step.valid.eq(Mux(free, offering, ~self.step.ready))
         return m

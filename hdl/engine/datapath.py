@@ -8,6 +8,7 @@ weights ──────┘
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from amaranth.hdl import Cat, Module, Signal
@@ -38,9 +39,9 @@ class Datapath:
 
 
 def build_datapath(m: Module, p: EngineParams) -> Datapath:
-    mesh, shared = p.mesh, {"family": p.family, "single_port": p.single_port}
-    m.submodules.activations = activations = OperandMemory(words=p.a_words, lanes=p.rows, skewed=False, **shared)
-    m.submodules.weights = weights = OperandMemory(words=p.b_words, lanes=p.cols, skewed=True, **shared)
+    mesh, memory = p.mesh, partial(OperandMemory, family=p.family, single_port=p.single_port)
+    m.submodules.activations = activations = memory(words=p.a_words, lanes=p.rows, skewed=False)
+    m.submodules.weights = weights = memory(words=p.b_words, lanes=p.cols, skewed=True)
     m.submodules.walker = walker = Walker(p)
     m.submodules.array = array = WeightStationaryArray(mesh, b_skewed=True)
     m.submodules.bank = bank = AccumulatorBank(

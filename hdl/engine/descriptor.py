@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from functools import cache
 from typing import Any
 
-from amaranth.hdl import Module, Mux, Signal
+from amaranth.hdl import Cat, Module, Mux, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from systolith.hdl.arith.pipeline import Delay, register
+from systolith.hdl.arith.pipeline import Delay, masked, register
 from systolith.hdl.axi.lines import COUNT_BITS
 from systolith.hdl.engine.format import FIELDS, KIND_BITS, PRODUCT_SIZE_BITS, Fault, Flag, Kind
 from systolith.hdl.engine.params import EngineParams
@@ -57,25 +58,31 @@ class Decoder(wiring.Component):
         with m.If(taken):
             m.d.sync += [wanted.eq(wanted.rotate_left(1)), whole.eq(wanted[-1])]
 
-        word, came = register(m, self.words.payload, "word"), Delay(m, Mux(taken, wanted, 0), "came", control=True)
-        product = (held.control.kind == Kind.PRODUCT) if p.axi_bits else 0
-        bad_control, bad_field = Signal(), Signal()
+        word, came = register(m, self.words.payload, "word"), Delay(m, masked(wanted, taken), "came", control=True)
+        product = register(m, held.control.kind == Kind.PRODUCT, "is_product") if p.axi_bits else 0
+        has_n = product | register(m, held.control.kind == Kind.MULTIPLY, "is_multiply")
+        zero = register(m, word == 0, "zero")
+
+        @cache
+        def wider_than(bits: int) -> Any:
+            return register(m, word[bits:].any(), f"past_{bits}")
+
+        # Each word is stored a cycle after it came, and judged a cycle after that.
+        wrong = []
         for index, name in enumerate(FIELDS):
             with m.If(came[1][index]):
                 m.d.sync += held[name].eq(word)
-                if name == "control":
-                    known = word[:KIND_BITS].matches(*(kind for kind in Kind if p.axi_bits or kind != Kind.PRODUCT))
-                    m.d.sync += [bad_control.eq(~known | word[CONTROL.size :].any()), bad_field.eq(0)]
-                elif bits := step_layout(p)[name].width:
-                    wrong = Mux(product, word[len(held[name]) :].any(), word[bits:].any())
-                    if name in "mkn":
-                        used = name != "n" or product | (held.control.kind == Kind.MULTIPLY)
-                        wrong |= (word == 0) & used
-                    m.d.sync += bad_field.eq(bad_field | wrong)
+            if name != "control" and (bits := step_layout(p)[name].width):
+                empty = zero & (has_n if name == "n" else name in "mk")
+                wrong.append(came[2][index] & (Mux(product, wider_than(len(held[name])), wider_than(bits)) | empty))
+        known = held.control.kind.matches(*(kind for kind in Kind if p.axi_bits or kind != Kind.PRODUCT))
+        bad_control = register(m, ~known | wider_than(CONTROL.size), "bad_control", enable=came[2][0])
+        bad_field = Signal()
+        m.d.sync += bad_field.eq((bad_field & ~came[2][0]) | Cat(wrong).any())
 
         overlong = register(m, product & (held.k > p.longest_k), "overlong")
         m.d.sync += self.fault.eq(Fault.NONE)
-        with m.If(came[2][-1]):
+        with m.If(came[3][-1]):
             m.d.sync += self.fault.eq(
                 Mux(
                     bad_control,

@@ -68,7 +68,7 @@ class EngineParams(OperandParams):
     @property
     def mesh(self) -> MeshParams:
         shared = {field.name for field in fields(MeshParams)} & vars(self).keys()
-        return MeshParams(**{name: getattr(self, name) for name in shared} | {"max_k": self.longest_k})
+        return replace(MeshParams(**{name: getattr(self, name) for name in shared}), max_k=self.longest_k)
 
     @property
     def a_words(self) -> int:
@@ -140,8 +140,9 @@ class EngineParams(OperandParams):
     def protocol(self) -> str:
         if self.axi_bits:
             return (
-                "Put a list of descriptors in memory, write its address to `LIST` (0x08) and 3 to `CONTROL` (0x00), and\n"
-                "wait for `irq`. `STATUS` (0x04) then holds any fault. Systolith's docs/engine.md gives the formats.\n"
+                "Put a list of descriptors in memory, write its address to `LIST` (0x08) and 3 to `CONTROL` (0x00),\n"
+                "and wait for `irq`. `STATUS` (0x04) then holds any fault.\n"
+                "Systolith's docs/engine.md gives the formats.\n"
             )
         return (
             "Send a list of descriptors on `command`, a 32-bit word a beat, each load followed by its data, a memory\n"

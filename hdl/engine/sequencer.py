@@ -73,7 +73,9 @@ class Sequencer(wiring.Component):
             m.d.sync += self.fault.eq(raised)
 
         quiet = Signal(_SETTLE)
-        working = self.step.ready | self.fetching | self.loading | self.reading | self.delivering
+        working = register(
+            m, self.step.ready | self.fetching | self.loading | self.reading | self.delivering, "working"
+        )
         m.d.sync += [quiet.eq(Mux(self.stopping & ~working, Cat(1, quiet), 0)), self.finished.eq(0)]
         with m.If(self.running & quiet[-1]):
             m.d.sync += [self.running.eq(0), self.finished.eq(1)]

@@ -31,7 +31,7 @@ def slot(m: Module, source: Any, sink: Any) -> Iterator[None]:
 
 
 def fork(m: Module, source: Any, *sinks: Any) -> None:
-    """Offers each beat to all sinks at once. Their `ready` must not wait for `valid`; payloads are left to the caller."""
+    """Offers each beat to all sinks. Their `ready` must not wait for `valid`. The caller wires payloads."""
     ready = Signal(name="all_ready")
     m.d.comb += source.ready.eq(ready)
     m.d.comb += ready.eq(1)

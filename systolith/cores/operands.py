@@ -28,7 +28,7 @@ def load_operands(
         if array.ndim not in (1, 2):
             raise SystolithError(f"{label} has shape {array.shape}: reshape it to a matrix or a vector")
         check_integers(array, label)
-        check_range(array, kind, label, option)
+        check_range(array, kind, label, option, params.limits("a_bits")[1])
     k = a.shape[-1]
     if len(b) != k:
         raise SystolithError(
@@ -36,6 +36,8 @@ def load_operands(
             f"{roles[1]} needs {k} rows, one for each column of {roles[0]}"
         )
     if k > params.longest_k:
+        if k > (most := params.limits("max_k")[1]):
+            raise SystolithError(f"a sum of {k} terms is past this core's limit of {most}: split K")
         bits = params.a.times(params.b, k).bits
         wider = (
             f" --acc-bits {bits}" if params.acc_bits and params.acc_bits < bits and params.overflow == "refuse" else ""

@@ -67,14 +67,16 @@ def check_integers(array: Array, label: str) -> None:
         raise SystolithError(f"{label} has {_position(array, wrong)}, which is not an integer: quantise it first")
 
 
-def check_range(array: Array, kind: Int, label: str, option: str) -> None:
+def check_range(array: Array, kind: Int, label: str, option: str, widest: int = 32) -> None:
     """`option` starts the names of the operand's options, as in `--a`."""
     low, high = int(array.min()), int(array.max())
     if kind.low <= low and high <= kind.high:
         return
     needed = Int.holding(low, high)
-    remedy = f"use {option}-bits {max(2, needed.bits)}" if needed.bits <= 32 else "operands have 32 bits at most"
-    if needed.bits <= 32 and needed.signed != kind.signed:
+    remedy = (
+        f"use {option}-bits {max(2, needed.bits)}" if needed.bits <= widest else f"operands have {widest} bits at most"
+    )
+    if needed.bits <= widest and needed.signed != kind.signed:
         remedy += f" without {option}-unsigned" if needed.signed else f" {option}-unsigned"
     outside = _position(array, array == (array.min() if low < kind.low else array.max()))
     raise SystolithError(f"{label} has {outside}, outside {kind} ({kind.low} to {kind.high}): {remedy}")

@@ -1,0 +1,40 @@
+"""The engine: share of peak through its AXI master, the speed of its simulation, and its clock."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+
+import systolith
+from benchmarks.measure import AREA, area, median_synth, operands, show
+
+_SHAPES = [(256, 256, 256), (512, 512, 512), (256, 256, 4096), (1000, 64, 784), (100, 37, 53), (1, 1024, 1024)]
+
+
+def _products() -> Iterator[list[str]]:
+    systolith.run("engine", *operands(1, 1, 1))  # builds the simulator
+    for shape in _SHAPES:
+        a, b = operands(*shape)
+        start = time.perf_counter()
+        systolith.run("engine", a, b)
+        seconds = time.perf_counter() - start
+        report = systolith.run("engine", a, b, family="ecp5").report
+        cause = report["bottleneck"].split(":")[0]
+        yield [
+            "x".join(map(str, shape)),
+            f"{report['cycles']:,}",
+            f"{report['utilisation']:.2%}",
+            cause,
+            f"{report['cycles'] / seconds:,.0f}",
+        ]
+
+
+def main() -> None:
+    header = ["MxNxK", "Cycles", "Of peak", "Largest loss", "Simulated cycles a second"]
+    show("Engine: 16x16, 128-bit AXI, 32 cycles of latency", header, _products())
+    report = median_synth("engine", seeds=[1])
+    show(
+        "Engine: clock and area",
+        ["Design", *AREA, "GMAC/s"],
+        [["Default", *area(report), f"{report['peak_gmac_per_s']:.1f}"]],
+    )
