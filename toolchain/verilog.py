@@ -25,9 +25,17 @@ _WAIVED = ("WIDTH", "PINMISSING", "CASEINCOMPLETE", "CASEOVERLAP", "UNSIGNED", "
 
 _PLAIN = str.maketrans({".": "__", "[": "__", "]": ""})
 
+_ZEROED_MEMORY = re.compile(r"  initial begin\n(?:    (\S+ ?)\[(\d+)\] = \d+'h0+;\n){1024,}+  end\n")
+
 
 class ExportPlatform:
     """Any platform but None makes the primitives layer instantiate the family's blocks."""
+
+
+def _zeroing_loop(block: re.Match[str]) -> str:
+    """Yosys writes a line for each word of a large memory, which takes Verilator minutes to compile."""
+    memory, loop = block[1], f"for (i = 0; i <= {block[2]}; i = i + 1)"
+    return f"  initial begin : zero_{memory.strip()}\n    integer i;\n    {loop} {memory}[i] = 0;\n  end\n"
 
 
 def convert(component: Any, name: str) -> str:
@@ -46,6 +54,7 @@ def convert(component: Any, name: str) -> str:
     body = re.sub(
         r"\\\$procmux\$(\d+) ", r"procmux_\1 ", body
     )  # Icarus takes a function named $x for a system function
+    body = _ZEROED_MEMORY.sub(_zeroing_loop, body)
     waivers = "".join(f"/* verilator lint_off {rule} */\n" for rule in _WAIVED)
     return f"/* verilator lint_save */\n{waivers}{body}/* verilator lint_restore */\n"
 
