@@ -141,7 +141,7 @@ def calibrated(plan: Plan, data: Any, pixels: Pixels, label: str) -> Network:
     first, (last, tail) = input_port(plan), output_port(plan)
     if first.dtype != "float32" or last.dtype != "float32":
         raise SystolithError(f"{label} takes or gives integers, but is only partly quantised: export it in float")
-    samples = calibration_samples(first, data, pixels, MOST_SAMPLES)
+    samples = calibration_samples(first, data, pixels, MOST_SAMPLES).clip(*plan.steps[0].bounds)
     log.info("calibrating %s on %d samples", label, len(samples))
     with step("Calibrating"), tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "quantised.onnx")

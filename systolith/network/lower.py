@@ -81,7 +81,7 @@ def divider(counts: Array) -> tuple[int, Array, Array]:
     """
     if counts.max() <= _SMALL_AVERAGE:
         return 1, np.minimum((1 << 31) // counts + 1, INT32_MAX), 0 * counts
-    bits = np.frexp(counts)[1].astype(np.int64)
+    bits = np.frexp(counts)[1].astype(np.int64) + 1
     return 4, np.minimum((1 << 29 + bits) // counts + 1, INT32_MAX), -bits
 
 

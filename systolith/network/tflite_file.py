@@ -50,6 +50,8 @@ class Tensor:
     def weights(self) -> Weights:
         if self.dtype not in ("int8", "uint8") or self.scales is None:
             raise Unsupported(f"{self.dtype} weights: convert the model with full int8 quantisation")
+        if np.abs(self.zero_points.astype(float)).max() > 255:
+            raise Unsupported("an impossible zero point")
         # Files name axes that their one-dimensional tensors lack.
         along = [-1 if axis == min(self.axis, len(self.shape) - 1) else 1 for axis in range(len(self.shape))]
         levels = self.constant - self.zero_points.reshape(along).astype(float)
