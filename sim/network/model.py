@@ -20,7 +20,7 @@ def windows(x: Array, window: Window, fill: int) -> Array:
     padded = x.reshape(len(x), *window.view)
     if any(window.padding):
         padded = np.pad(padded, ((0, 0), window.padding[:2], window.padding[2:], (0, 0)), constant_values=fill)
-    spans = sliding_window_view(padded, (window.span(0), window.span(1)), axis=(1, 2))  # type: ignore[call-overload]
+    spans = sliding_window_view(padded, (window.span(0), window.span(1)), axis=(1, 2))
     down, across = window.stride
     return np.moveaxis(spans[:, ::down, ::across, :, :: window.dilation[0], :: window.dilation[1]], 3, -1)
 

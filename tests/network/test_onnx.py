@@ -44,7 +44,10 @@ FLOAT_CASES = {
     "padding does not": ("M", lambda g: pool(g, "MaxPool", pads=[1, 1, 1, 0], ceil_mode=1)),
     "average without padding": ("A", lambda g: pool(g, "AveragePool", pads=[1, 1, 1, 0])),
     "average with padding": ("D", lambda g: pool(g, "AveragePool", pads=[1, 1, 1, 0], count_include_pad=1)),
-    "average that overhangs": ("A", lambda g: pool(g, "AveragePool", pads=[1, 0, 1, 0], count_include_pad=1, ceil_mode=1)),
+    "average that overhangs": (
+        "A",
+        lambda g: pool(g, "AveragePool", pads=[1, 0, 1, 0], count_include_pad=1, ceil_mode=1),
+    ),
     "means": ("CDD", lambda g: g.ReduceMean(g.ReduceMean(conv(g), [-1], keepdims=0), [2])),
     "mean of channels": ("CD", lambda g: g.ReduceMean(conv(g), [1])),
     "global maximum": ("CM", lambda g: g.GlobalMaxPool(conv(g))),
@@ -54,13 +57,19 @@ FLOAT_CASES = {
     "batch norm before padding": ("CDC", lambda g: conv(g, g.batch_norm(g.Relu(conv(g)), 4), pads=[1] * 4)),
     "pre-activation": ("CDCA", pre_activation),
     "normalised input": ("C", lambda g: conv(g, g.Div(g.Sub("x", g.random(4, 1, 1)), 2.0), pads=[1] * 4)),
-    "scaled gemm": ("C", lambda g: g.Gemm(g.Flatten("x"), g.random(5, 224), g.random(5), transB=1, alpha=-2.0, beta=3.0)),
+    "scaled gemm": (
+        "C",
+        lambda g: g.Gemm(g.Flatten("x"), g.random(5, 224), g.random(5), transB=1, alpha=-2.0, beta=3.0),
+    ),
     "weights first": ("C", lambda g: g.MatMul(g.random(5, 224), g.Reshape("x", [-1, 224, 1]))),
     "dense on each pixel": ("CC", lambda g: g.MatMul(g.Transpose(conv(g), perm=[0, 2, 3, 1]), g.random(4, 3))),
-    "dense into a map": ("CC", lambda g: conv(g, g.Reshape(g.MatMul(g.Flatten("x"), g.random(224, 80)), [-1, 4, 5, 4]))),
+    "dense into a map": (
+        "CC",
+        lambda g: conv(g, g.Reshape(g.MatMul(g.Flatten("x"), g.random(224, 80)), [-1, 4, 5, 4])),
+    ),
     "softmax over channels": ("C", lambda g: g.Softmax(conv(g), axis=1)),
     "log softmax": ("C", lambda g: g.Log(g.Softmax(g.Flatten(conv(g))))),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("name", FLOAT_CASES)
@@ -84,10 +93,16 @@ UNSIGNED = {"activation_type": QuantType.QUInt8}
 QUANTISERS = {
     "QDQ": {},
     "QDQ by channel": {"per_channel": True, **UNSIGNED},
-    "QDQ, symmetric": {"extra_options": {"ActivationSymmetric": True, "AddQDQPairToWeight": True, "DedicatedQDQPair": True}},
+    "QDQ, symmetric": {
+        "extra_options": {"ActivationSymmetric": True, "AddQDQPairToWeight": True, "DedicatedQDQPair": True}
+    },
     "QLinear": {"quant_format": QuantFormat.QOperator, "per_channel": True, **UNSIGNED},
-    "QLinear, weights with zero points": {"quant_format": QuantFormat.QOperator, "weight_type": QuantType.QUInt8, **UNSIGNED},
-}  # fmt: skip
+    "QLinear, weights with zero points": {
+        "quant_format": QuantFormat.QOperator,
+        "weight_type": QuantType.QUInt8,
+        **UNSIGNED,
+    },
+}
 
 
 @pytest.mark.parametrize("name", QUANTISERS)
