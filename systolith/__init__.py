@@ -14,7 +14,9 @@ if TYPE_CHECKING:
     from systolith.hdl.systolic.params import MeshParams as MeshParams
     from systolith.hdl.systolic.params import PEParams as PEParams
     from systolith.verbs.build import build as build
+    from systolith.verbs.compile import compile as compile
     from systolith.verbs.generate import generate as generate
+    from systolith.verbs.infer import infer as infer
     from systolith.verbs.run import run as run
     from systolith.verbs.synth import synth as synth
     from systolith.verbs.tools import tools as tools
@@ -29,6 +31,8 @@ _HOMES = {
     "MeshParams": "hdl.systolic.params",
     "PEParams": "hdl.systolic.params",
     "build": "verbs.build",
+    "compile": "verbs.compile",
+    "infer": "verbs.infer",
     "generate": "verbs.generate",
     "run": "verbs.run",
     "synth": "verbs.synth",

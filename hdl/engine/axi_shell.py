@@ -15,9 +15,10 @@ from systolith.hdl.axi.regroup import regroup
 from systolith.hdl.axi.wires import Channel
 from systolith.hdl.engine import format
 from systolith.hdl.engine.blocker import Blocker
-from systolith.hdl.engine.format import DESCRIPTOR_BYTES, Fault, Register
+from systolith.hdl.engine.format import DESCRIPTOR_BYTES, Fault, Kind, Register
 from systolith.hdl.engine.params import EngineParams
 from systolith.hdl.engine.units import Units
+from systolith.hdl.network.format import LAYER_FIELDS
 from systolith.hdl.stream.slot import buffer, fired, new_stream, slot
 
 _RESULTS_IN_FLIGHT = 8  # multiplies whose results are not yet written
@@ -73,23 +74,24 @@ def _read(m: Module, p: EngineParams, units: Units, reader: Reader, current: Any
     step, block, fetching = sequencer.step.payload, reader.blocks.payload, sequencer.fetching
 
     # A descriptor is fetched once the last step of the one before has started, so `current` is where a fault arose.
-    wanted, opening, fetch = Signal(name="wanted"), Signal(name="opening"), Signal(name="fetch")
+    wanted, fetch = Signal(name="wanted"), Signal(name="fetch")
     with m.If(fired(decoder.descriptor) | sequencer.start):
-        m.d.sync += [wanted.eq(1), opening.eq(sequencer.start)]
-    m.d.sync += fetch.eq(0)
+        m.d.sync += wanted.eq(1)
+    pointer, extending = Signal(32, name="pointer", reset_less=True), Signal(name="extending")
+    length = Mux(extending, 4 * len(LAYER_FIELDS), DESCRIPTOR_BYTES)
+    m.d.sync += fetch.eq(decoder.extended)
     with m.If(wanted & sequencer.running & ~sequencer.stopping & ~sequencer.step.valid & loader.step.ready):
-        m.d.sync += [
-            wanted.eq(0),
-            fetch.eq(1),
-            fetching.eq(1),
-            current.eq(Mux(opening, first, current + DESCRIPTOR_BYTES)),
-        ]
+        m.d.sync += [wanted.eq(0), fetch.eq(1), fetching.eq(1), current.eq(pointer)]
+    with m.If(decoder.extended):
+        m.d.sync += extending.eq(1)
+    with m.If(sequencer.start | fetch):
+        m.d.sync += pointer.eq(Mux(fetch, pointer + length, first))
     m.d.comb += [
         reader.blocks.valid.eq(fetch | sequencer.load),
-        block.address.eq(Mux(fetch, current, step.c)),
+        block.address.eq(Mux(fetch, pointer, step.c)),
         block.stride.eq(step.c_stride),
         block.lines.eq(Mux(fetch, 1, step.m)),
-        block.bytes.eq(Mux(fetch, DESCRIPTOR_BYTES, step.k)),
+        block.bytes.eq(Mux(fetch, length, step.k)),
     ]
 
     targets = {
@@ -105,7 +107,7 @@ def _read(m: Module, p: EngineParams, units: Units, reader: Reader, current: Any
         ready &= taken
     descriptor, a, b = words
     with m.If(descriptor.valid & descriptor.payload.last):
-        m.d.sync += fetching.eq(0)
+        m.d.sync += [fetching.eq(extending), extending.eq(0)]
     m.d.comb += [
         reader.words.ready.eq(ready),
         decoder.words.valid.eq(descriptor.valid),
@@ -129,7 +131,7 @@ def _write(m: Module, p: EngineParams, units: Units, aw: Any, w: Any, b: Any) ->
     layout = data.StructLayout({"c": 32, "c_stride": 32, "m": COUNT_BITS, "n": COUNT_BITS})
     into, results, waiting = buffer(m, layout, _RESULTS_IN_FLIGHT, "results")
     m.d.comb += [
-        into.valid.eq(sequencer.multiply & ~step.control.hold),
+        into.valid.eq(sequencer.multiply & (step.control.kind == Kind.MULTIPLY) & ~step.control.hold),
         *(into.payload[f].eq(step[f]) for f, _ in layout),
     ]
 
@@ -147,6 +149,6 @@ def _write(m: Module, p: EngineParams, units: Units, aw: Any, w: Any, b: Any) ->
 
     m.d.sync += [
         sequencer.results_free.eq(into.ready),
-        sequencer.delivering.eq(waiting | panels.valid | writer.blocks.valid | writer.busy),
+        sequencer.delivering.eq((waiting != 0) | panels.valid | writer.blocks.valid | writer.busy),
     ]
     return writer.failed

@@ -1,8 +1,7 @@
 """The engine's memories, array, accumulator bank and result queue.
 
-activations ──┐
-              ├──▶ array ──▶ bank ──▶ queue ──▶ sums
-weights ──────┘
+Activations and weights meet in the array, and the bank adds up its passes. The sums of a multiply then leave the engine.
+Those of a layer are requantised into the activation memory.
 """
 
 from __future__ import annotations
@@ -11,13 +10,18 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from amaranth.hdl import Cat, Module, Signal
+from amaranth.hdl import Cat, Module, Mux, Signal
 
-from systolith.hdl.arith.pipeline import Delay
+from systolith.hdl.arith.pipeline import Delay, register
 from systolith.hdl.engine.memory import MEMORY_LATENCY, OperandMemory
 from systolith.hdl.engine.params import EngineParams
+from systolith.hdl.engine.sequencer import Sequencer
 from systolith.hdl.engine.walker import Walker
 from systolith.hdl.integers import Int
+from systolith.hdl.network.constants import Constants
+from systolith.hdl.network.drain import build_drain
+from systolith.hdl.network.features import FeatureMemory
+from systolith.hdl.network.layers import LAYER_FETCH, feed_layers
 from systolith.hdl.stream.slot import new_stream
 from systolith.hdl.systolic.bank import BANK_LEAD, AccumulatorBank
 from systolith.hdl.systolic.results import queue_results
@@ -28,8 +32,10 @@ _WIRE = 1  # a register each way between the walker and the queue's credits, whi
 
 @dataclass(frozen=True)
 class Datapath:
-    activations: OperandMemory
-    weights: OperandMemory
+    """`activations` and `weights` have the write ports of an `OperandMemory`."""
+
+    activations: Any
+    weights: Any
     walker: Walker
     sums: Any
     words: Any
@@ -38,23 +44,50 @@ class Datapath:
     """A pulse for each beat of `sums`, three cycles after its handshake in the walker."""
 
 
-def build_datapath(m: Module, p: EngineParams) -> Datapath:
-    mesh, memory = p.mesh, partial(OperandMemory, family=p.family, single_port=p.single_port)
-    m.submodules.activations = activations = memory(words=p.a_words, lanes=p.rows, skewed=False)
-    m.submodules.weights = weights = memory(words=p.b_words, lanes=p.cols, skewed=True)
+def build_datapath(m: Module, platform: Any, p: EngineParams, sequencer: Sequencer) -> Datapath:
+    memory = partial(OperandMemory, family=p.family, single_port=p.single_port)
+    # Writes wait as long as the slower reads of a layer, so that a load cannot overtake the step before it.
+    m.submodules.weights = weights = memory(words=p.b_words, lanes=p.cols, skewed=True, write_delay=3 * p.networks)
     m.submodules.walker = walker = Walker(p)
+    if not p.networks:
+        m.submodules.activations = activations = memory(words=p.a_words, lanes=p.rows, skewed=False)
+        m.d.comb += [activations.read_address.eq(walker.a_address), weights.read_address.eq(walker.b_address)]
+        a = Cat(activations.read_data[r][: p.a_bits] for r in range(p.rows))
+        b = Cat(weights.read_data[c][: p.b_bits] for c in range(p.cols))
+        sums, promised = _multiply(m, p, walker, a, b, fetch=1 + MEMORY_LATENCY)
+        return Datapath(activations, weights, walker, sums, _words(m, p, sums), promised)
+
+    m.submodules.activations = features = FeatureMemory(p)
+    freed = Signal()
+    a, b, maximum, fetch = feed_layers(m, p, walker, features, weights, freed)
+    sums, promised = _multiply(m, p, walker, a, b, fetch=LAYER_FETCH, maximum=maximum)
+
+    # The sequencer changes between layers and multiplies only when the queue is empty.
+    layers = register(m, sequencer.in_layers, "draining_layers")
+    to_store, to_deliver = (new_stream(sums.payload.shape(), name) for name in ("to_store", "to_deliver"))
+    m.d.comb += [to_store.valid.eq(sums.valid & layers), to_deliver.valid.eq(sums.valid & ~layers)]
+    m.d.comb += [to_store.payload.eq(sums.payload), to_deliver.payload.eq(sums.payload)]
+    drain = build_drain(
+        m, platform, p, walker, to_store, Constants(fetch, freed, weights.read_data, LAYER_FETCH - 1), features
+    )
+    m.d.comb += sums.ready.eq(Mux(layers, to_store.ready, to_deliver.ready))
+    m.d.sync += [sequencer.storing.eq(drain.busy), sequencer.store_full.eq(~drain.has_room)]
+    return Datapath(features, weights, walker, to_deliver, _words(m, p, sums), promised & ~layers)
+
+
+def _multiply(
+    m: Module, p: EngineParams, walker: Walker, a: Any, b: Any, *, fetch: int, maximum: Any = None
+) -> tuple[Any, Any]:
+    """`a` and `b` come `fetch` cycles after their handshakes. Returns the stream of sums, and `promised`."""
+    mesh = p.mesh
     m.submodules.array = array = WeightStationaryArray(mesh, b_skewed=True)
     m.submodules.bank = bank = AccumulatorBank(
-        cols=p.cols, depth=p.depth, term=array.sum, total=p.accumulator, family=p.family
+        cols=p.cols, depth=p.depth, term=array.sum, total=mesh.accumulator, family=p.family, maxima=p.networks
     )
-
-    fetch = 1 + MEMORY_LATENCY  # cycles from a handshake in the walker until the array sees it
     wait = fetch + mesh.array_latency - BANK_LEAD - 1
     m.d.comb += [
-        activations.read_address.eq(walker.a_address),
-        weights.read_address.eq(walker.b_address),
-        array.a.eq(Cat(activations.read_data[r][: p.a_bits] for r in range(p.rows))),
-        array.b.eq(Cat(weights.read_data[c][: p.b_bits] for c in range(p.cols))),
+        array.a.eq(a),
+        array.b.eq(b),
         array.load.eq(Delay(m, walker.load, "load", control=True)[fetch]),
         array.pad.eq(Delay(m, walker.pad, "pad")[fetch]),
         array.swap.eq(Delay(m, walker.swap, "swap", control=True)[fetch]),
@@ -63,6 +96,8 @@ def build_datapath(m: Module, p: EngineParams) -> Datapath:
         bank.row.eq(Delay(m, walker.row[: len(bank.row)], "row")[wait]),
         bank.terms.eq(array.sums),
     ]
+    if p.networks:
+        m.d.comb += bank.maximum.eq(Delay(m, maximum, "maximum")[wait])
 
     sums, reserved_at = new_stream(mesh.port("c").layout, "sums"), 2 + _WIRE
     promised = Delay(m, walker.visit & walker.final, "promised", control=True)[reserved_at - 1]
@@ -78,6 +113,10 @@ def build_datapath(m: Module, p: EngineParams) -> Datapath:
         min_depth=p.depth,
     )
     m.d.comb += walker.space.eq(Delay(m, space, "space", control=True)[_WIRE])
+    return sums, promised
+
+
+def _words(m: Module, p: EngineParams, sums: Any) -> Any:
     words = [Signal(Int(32, p.result.signed).shape, name=f"sum_{c}") for c in range(p.cols)]
     m.d.comb += [word.eq(sums.payload.data[c]) for c, word in enumerate(words)]
-    return Datapath(activations, weights, walker, sums, Cat(words), promised)
+    return Cat(words)

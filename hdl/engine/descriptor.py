@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import cache
 from typing import Any
 
-from amaranth.hdl import Cat, Module, Mux, Signal
+from amaranth.hdl import Cat, Const, Module, Mux, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -14,6 +14,8 @@ from systolith.hdl.axi.lines import COUNT_BITS
 from systolith.hdl.engine.format import FIELDS, KIND_BITS, PRODUCT_SIZE_BITS, Fault, Flag, Kind
 from systolith.hdl.engine.params import EngineParams
 from systolith.hdl.integers import ceil_log
+from systolith.hdl.network.format import LAYER_FIELDS
+from systolith.hdl.network.layout import layer_layout
 
 CONTROL = data.StructLayout({"kind": KIND_BITS} | {str(flag.name).lower(): 1 for flag in Flag})
 
@@ -36,6 +38,7 @@ class Decoder(wiring.Component):
     """`words.ready` is high until a descriptor is whole, and again once it has been taken or `clear` has come.
 
     A bad descriptor is never offered: `fault` says why, for a cycle.
+    `extended` is a pulse, soon after the first word of a layer, whose further words then fill `layer`.
     """
 
     def __init__(self, params: EngineParams) -> None:
@@ -45,6 +48,8 @@ class Decoder(wiring.Component):
                 "clear": In(1),
                 "words": In(stream.Signature(32)),
                 "descriptor": Out(stream.Signature(descriptor_layout(params))),
+                "layer": Out(layer_layout(params)),
+                "extended": Out(1),
                 "fault": Out(range(max(Fault) + 1)),
             }
         )
@@ -52,15 +57,17 @@ class Decoder(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m, p = Module(), self.params
         held = Signal(self.descriptor.payload.shape(), reset_less=True)
-        wanted, whole = Signal(len(FIELDS), init=1), Signal()
+        wanted, whole = Signal(len(FIELDS) + len(LAYER_FIELDS) * p.networks, init=1), Signal()
         taken = self.words.valid & ~whole
         m.d.comb += [self.words.ready.eq(~whole), self.descriptor.payload.eq(held)]
+        is_layer = register(m, held.control.kind == Kind.LAYER, "is_layer") if p.networks else Const(0)
+        closes = Mux(is_layer, wanted[-1], wanted[len(FIELDS) - 1])
         with m.If(taken):
-            m.d.sync += [wanted.eq(wanted.rotate_left(1)), whole.eq(wanted[-1])]
+            m.d.sync += [wanted.eq(wanted.rotate_left(1)), whole.eq(closes)]
 
         word, came = register(m, self.words.payload, "word"), Delay(m, masked(wanted, taken), "came", control=True)
         product = register(m, held.control.kind == Kind.PRODUCT, "is_product") if p.axi_bits else 0
-        has_n = product | register(m, held.control.kind == Kind.MULTIPLY, "is_multiply")
+        has_n = product | is_layer | register(m, held.control.kind == Kind.MULTIPLY, "is_multiply")
         zero = register(m, word == 0, "zero")
 
         @cache
@@ -75,14 +82,21 @@ class Decoder(wiring.Component):
             if name != "control" and (bits := step_layout(p)[name].width):
                 empty = zero & (has_n if name == "n" else name in "mk")
                 wrong.append(came[2][index] & (Mux(product, wider_than(len(held[name])), wider_than(bits)) | empty))
-        known = held.control.kind.matches(*(kind for kind in Kind if p.axi_bits or kind != Kind.PRODUCT))
+        if p.networks:
+            layer = Signal(layer_layout(p), reset_less=True)
+            m.d.comb += [self.layer.eq(layer), self.extended.eq(is_layer & came[3][0])]
+            for index, name in enumerate(LAYER_FIELDS, len(FIELDS)):
+                with m.If(came[1][index]):
+                    m.d.sync += layer[name].eq(word)
+        lacking = {Kind.PRODUCT: not p.axi_bits, Kind.LAYER: not p.networks}
+        known = held.control.kind.matches(*(kind for kind in Kind if not lacking.get(kind)))
         bad_control = register(m, ~known | wider_than(CONTROL.size), "bad_control", enable=came[2][0])
         bad_field = Signal()
         m.d.sync += bad_field.eq((bad_field & ~came[2][0]) | Cat(wrong).any())
 
         overlong = register(m, product & (held.k > p.longest_k), "overlong")
         m.d.sync += self.fault.eq(Fault.NONE)
-        with m.If(came[3][-1]):
+        with m.If(Delay(m, taken & closes, "closed", control=True)[3]):
             m.d.sync += self.fault.eq(
                 Mux(
                     bad_control,

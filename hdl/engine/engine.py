@@ -29,5 +29,5 @@ class Engine(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         attach = attach_axi if self.params.axi_bits else attach_streams
-        attach(m, self.params, self, build_units(m, self.params))
+        attach(m, self.params, self, build_units(m, platform, self.params))
         return m

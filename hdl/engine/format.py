@@ -19,6 +19,7 @@ class Kind(IntEnum):
     LOAD_A = 2
     LOAD_B = 3
     MULTIPLY = 4
+    LAYER = 5
 
 
 class Flag(IntFlag):
@@ -42,8 +43,9 @@ class Fault(IntEnum):
 
 CAUSES = {
     "busy": "the array took a row of A",
-    "writing": "the result queue was full: C leaves too slowly",
-    "weights": "a tile was loading: the pass was too short to hide it",
+    "writing": "results left too slowly, and filled their queue",
+    "requantising": "a layer waited for the one before to be requantised and stored",
+    "weights": "a tile or its constants were loading: the pass was too short to hide it",
     "reading": "A or B had not arrived",
     "draining": "the last results were leaving",
     "sequencing": "a descriptor was being fetched or decoded",

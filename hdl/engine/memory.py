@@ -26,7 +26,10 @@ class OperandMemory(wiring.Component):
     With `single_port`, nothing can be read in the cycle of a write.
     """
 
-    def __init__(self, *, words: int, lanes: int, family: Family, skewed: bool, single_port: bool) -> None:
+    def __init__(
+        self, *, words: int, lanes: int, family: Family, skewed: bool, single_port: bool, write_delay: int = 0
+    ) -> None:
+        self.write_delay = write_delay
         self.words, self.lanes, self.family, self.skewed, self.single_port = words, lanes, family, skewed, single_port
         address, word = ceil_log(words), data.ArrayLayout(8, lanes)
         super().__init__(
@@ -49,14 +52,15 @@ class OperandMemory(wiring.Component):
         group = min(2, self.lanes) if self.skewed else self.lanes
         for lane in range(0, self.lanes, group):
             lag = lane if self.skewed else 0
-            word_in = Delay(m, self.write_data.as_value()[8 * lane : 8 * (lane + group)], f"in_{lane}")[1 + lag]
+            writing = 1 + self.write_delay + lag
+            word_in = Delay(m, self.write_data.as_value()[8 * lane : 8 * (lane + group)], f"in_{lane}")[writing]
             word_out: Any = 0
             for index, part in enumerate(parts):
                 ram = Ram(width=8 * group, depth=len(part), family=self.family, single_port=self.single_port)
                 m.submodules[f"bank_{lane}_{index}"] = ram
                 m.d.comb += [
-                    ram.write.eq(write[1 + lag][index]),
-                    ram.write_address.eq(write_address[1 + lag]),
+                    ram.write.eq(write[writing][index]),
+                    ram.write_address.eq(write_address[writing]),
                     ram.write_data.eq(word_in),
                     ram.read_address.eq(read_address[1 + lag]),
                 ]

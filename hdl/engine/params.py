@@ -9,7 +9,9 @@ from systolith.hdl.axi.wires import lite_slave_wires, master_wires
 from systolith.hdl.engine.format import CAUSES, COUNTER_BITS, REGISTER_ADDRESS_BITS
 from systolith.hdl.errors import SystolithError
 from systolith.hdl.integers import Int, ceil_div, ceil_log
+from systolith.hdl.network.format import GROUPS, MULTIPLIER_BITS
 from systolith.hdl.params import Options, Wire, flag, option
+from systolith.hdl.primitives.plan import MultiplierPlan
 from systolith.hdl.stream.port import Port
 from systolith.hdl.systolic.operands import OperandParams
 from systolith.hdl.systolic.params import MeshParams
@@ -26,6 +28,7 @@ _ON_BOARD = {
     "gw1nr-9": (4, 4, 16, 8, 256),
     "gw2a-18": (8, 8, 32, 16, 256),
 }
+_WITH_NETWORKS = ("ecp5-85f", "ecp5-45f")
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,7 @@ class EngineParams(OperandParams):
     weight_kib: int = option(272, "On-chip memory for B.", within=(1, 4096))
     activation_kib: int = option(64, "On-chip memory for A.", within=(1, 4096))
     axi_bits: Literal[0, 32, 64, 128, 256] = option(128, "Width of the AXI4 master; 0 gives streams in its place.")
+    matrix_only: bool = option(False, "Leave out the hardware for networks.")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -66,9 +70,37 @@ class EngineParams(OperandParams):
         return min(super().longest_k, 1 << 16)
 
     @property
+    def why_no_networks(self) -> str | None:
+        """What keeps this engine from running networks, and the remedy."""
+        if self.matrix_only:
+            return "it is --matrix-only"
+        if self.single_port:
+            return "iCE40's memories cannot be read and written at once: choose another --family"
+        if not 4 <= self.cols <= 4 * self.rows:
+            return "--cols must be at least 4, and at most four times --rows"
+        if (self.a_bits, self.b, self.result, self.longest_k) != (8, Int(8), Int(32), 1 << 16):
+            return "it needs 8-bit operands, a signed B and the default sums"
+        return None
+
+    @property
+    def networks(self) -> bool:
+        return not self.why_no_networks
+
+    @property
+    def requantisers(self) -> int:
+        return self.cols // GROUPS * self.networks
+
+    def requantiser_multiplier(self, lane: int) -> MultiplierPlan:
+        """Three lanes take 12 DSPs, which is what a 16x16 array leaves of an ECP5-85F. The others are made of LUTs."""
+        lut = self.multiplier == "lut" or (lane >= 3 and self.family != "generic")
+        return MultiplierPlan(a=Int(32), b=Int(MULTIPLIER_BITS, signed=False), family=self.family, lut=lut)
+
+    @property
     def mesh(self) -> MeshParams:
         shared = {field.name for field in fields(MeshParams)} & vars(self).keys()
-        return replace(MeshParams(**{name: getattr(self, name) for name in shared}), max_k=self.longest_k)
+        mesh = replace(MeshParams(**{name: getattr(self, name) for name in shared}), max_k=self.longest_k)
+        # An activation less its zero point has nine bits. The sums are still known to fit, so they never wrap.
+        return replace(mesh, a_bits=9, a_unsigned=False, acc_bits=32, overflow="wrap") if self.networks else mesh
 
     @property
     def a_words(self) -> int:
@@ -103,7 +135,7 @@ class EngineParams(OperandParams):
 
     @property
     def dsp_blocks(self) -> int:
-        return self.mesh.dsp_blocks
+        return self.mesh.dsp_blocks + int(sum(self.requantiser_multiplier(i).blocks for i in range(self.requantisers)))
 
     @property
     def ports(self) -> tuple[Port, ...]:
@@ -135,7 +167,7 @@ class EngineParams(OperandParams):
     def facts(self) -> dict[str, Any]:
         block = f"{self.block.m} x {self.block.k} x {self.block.n}"
         memories = {"activation_words": self.a_words, "weight_words": self.b_words, "block_m_k_n": block}
-        return super().facts() | {"multiplier": self.mesh.style} | memories
+        return super().facts() | {"multiplier": self.mesh.style, "runs_networks": self.networks} | memories
 
     def protocol(self) -> str:
         if self.axi_bits:
@@ -153,7 +185,10 @@ class EngineParams(OperandParams):
     @classmethod
     def on_board(cls, device: str) -> dict[str, Any]:
         names = "rows", "cols", "weight_kib", "activation_kib", "depth"
-        return dict(zip(names, _ON_BOARD[device], strict=True)) | {"axi_bits": 0}
+        return dict(zip(names, _ON_BOARD[device], strict=True)) | {
+            "axi_bits": 0,
+            "matrix_only": device not in _WITH_NETWORKS,
+        }
 
     def smaller(self, fraction: float) -> Self | None:
         rows, cols = self.rows, self.cols

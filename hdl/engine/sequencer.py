@@ -1,7 +1,8 @@
 """Starts each step when it is safe to, stops on a fault, and gives every cycle of a run a cause.
 
 A multiply waits for the loads before it. A load waits for everything before it; with `OVERLAP`, not for the latest
-multiply, nor for results on their way out. A fault only stops steps from starting: what has started runs to its end, so
+multiply, nor for results on their way out. A layer waits for everything too; with `OVERLAP`, not for other layers.
+A fault only stops steps from starting: what has started runs to its end, so
 the bus is left in order and the next run needs no reset.
 """
 
@@ -9,7 +10,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from amaranth.hdl import Cat, Module, Mux, Signal
+from amaranth.hdl import Cat, Const, Module, Mux, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -23,7 +24,8 @@ _SETTLE = 6  # idle cycles that prove a run over: longer than any report of work
 
 
 class Sequencer(wiring.Component):
-    """`start` begins a run, and `finished` is a pulse at its end. `load` and `multiply` are pulses that start `step`.
+    """`start` begins a run, and `finished` is a pulse at its end. `load` and `multiply` are pulses that start `step`;
+    `multiply` starts layers too.
 
     The other inputs say what the units are doing. `raised` is a new fault; `fault` holds a run's first.
     """
@@ -40,11 +42,13 @@ class Sequencer(wiring.Component):
             "visit",
             "delivering",
             "results_free",
+            "storing",
+            "store_full",
         )
         super().__init__(
             {"step": In(stream.Signature(step_layout(params))), "start": In(1), "raised": In(FAULT)}
             | {name: In(1) for name in units}
-            | {name: Out(1) for name in ("load", "multiply", "running", "stopping", "finished")}
+            | {name: Out(1) for name in ("load", "multiply", "running", "stopping", "finished", "in_layers")}
             | {"fault": Out(FAULT), "counters": Out(data.ArrayLayout(COUNTER_BITS, len(CAUSES)))}
         )
 
@@ -58,13 +62,16 @@ class Sequencer(wiring.Component):
         # A step is looked at for two cycles before it may start, and the units show it a cycle after it has.
         seen = Signal(3)
         m.d.sync += seen.eq(Mux(self.step.valid & ~self.step.ready, Cat(1, seen), 0))
-        may_load = Mux(overlap, ~self.lagging, ~self.reading & ~self.delivering)
-        may_multiply = self.walker_free & self.results_free
+        is_layer = register(m, step.control.kind == Kind.LAYER, "is_layer") if p.networks else Const(0)
+        walks, idle = register(m, multiplies, "multiplies") | is_layer, ~self.reading & ~self.delivering & ~self.storing
+        may_load = Mux(overlap & ~self.in_layers, ~self.lagging, idle)
+        follows = Mux(is_layer, overlap & self.in_layers, ~self.in_layers)
+        may_multiply = Mux(follows, self.walker_free & self.results_free & ~self.store_full, idle)
         go = seen[1] & ~self.step.ready & ~self.stopping & ~self.loading & ~self.fetching & ~overlong
-        m.d.sync += [self.load.eq(go & ~multiplies & may_load), self.multiply.eq(go & multiplies & may_multiply)]
+        m.d.sync += [self.load.eq(go & ~walks & may_load), self.multiply.eq(go & walks & may_multiply)]
         m.d.comb += self.step.ready.eq(self.load | self.multiply)
         with m.If(self.multiply):
-            m.d.sync += terms.eq(total)
+            m.d.sync += [terms.eq(total), self.in_layers.eq(is_layer)]
 
         raised = Mux(seen[1] & overlong, Fault.SUM_TOO_LONG, self.raised)
         with m.If(self.running & ((self.step.ready & step.control.end) | (raised != 0))):
@@ -73,16 +80,14 @@ class Sequencer(wiring.Component):
             m.d.sync += self.fault.eq(raised)
 
         quiet = Signal(_SETTLE)
-        working = register(
-            m, self.step.ready | self.fetching | self.loading | self.reading | self.delivering, "working"
-        )
+        working = register(m, self.step.ready | self.fetching | self.loading | ~idle, "working")
         m.d.sync += [quiet.eq(Mux(self.stopping & ~working, Cat(1, quiet), 0)), self.finished.eq(0)]
         with m.If(self.running & quiet[-1]):
             m.d.sync += [self.running.eq(0), self.finished.eq(1)]
         with m.If(self.start):
             m.d.sync += [self.running.eq(1), self.stopping.eq(0), self.fault.eq(0), quiet.eq(0)]
 
-        waits_to_write = seen[1] & self.delivering & (~multiplies | ~self.results_free)
+        waits_to_write = seen[1] & self.delivering & (~walks | ~self.results_free)
         self._count(m, waits_to_write)
         return m
 
@@ -93,6 +98,7 @@ class Sequencer(wiring.Component):
         holds = {
             "busy": self.visit,
             "writing": self.blocked | late(waits_to_write & ~self.reading & ~self.loading),
+            "requantising": late(self.storing & ~self.reading),
             "weights": late(self.reading),
             "reading": late(self.loading),
             "draining": late(self.stopping),

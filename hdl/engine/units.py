@@ -32,10 +32,10 @@ class Units:
         m.d.comb += self.sequencer.raised.eq(Delay(m, fault, "raised", control=True)[1])
 
 
-def build_units(m: Module, p: EngineParams) -> Units:
+def build_units(m: Module, platform: Any, p: EngineParams) -> Units:
     m.submodules.decoder = decoder = Decoder(p)
     m.submodules.sequencer = sequencer = Sequencer(p)
-    datapath = build_datapath(m, p)
+    datapath = build_datapath(m, platform, p, sequencer)
     loader, walker = build_loader(m, p, datapath), datapath.walker
     m.d.comb += [
         decoder.clear.eq(sequencer.finished),
@@ -43,6 +43,7 @@ def build_units(m: Module, p: EngineParams) -> Units:
         loader.step.payload.eq(sequencer.step.payload),
         walker.step.valid.eq(sequencer.multiply),
         walker.step.payload.eq(sequencer.step.payload),
+        walker.next_layer.eq(decoder.layer),
         sequencer.loading.eq(~loader.step.ready),
         sequencer.walker_free.eq(walker.step.ready),
         sequencer.reading.eq(walker.reading),

@@ -1,8 +1,11 @@
 """The address generators of a multiply.
 
-for each panel of `cols` columns:                  B: word b + panel + k * b_stride
-    for each tile of `rows` terms:                 A: word a + tile + i * a_stride
-        load the tile; pass m rows of A by it      sums: row panel * m + i
+    for each panel of `cols` columns:                  B: word b + panel + k * b_stride
+        for each tile of `rows` terms:                 A: word a + tile + i * a_stride
+            load the tile; pass m rows of A by it      sums: row panel * m + i
+
+A layer has several runs of k terms in each panel, and its weights in the order of their use. Its A is gathered by
+`hdl.network`, which follows the walker's events and pauses it between panels.
 """
 
 from __future__ import annotations
@@ -15,70 +18,113 @@ from amaranth.lib.wiring import In, Out
 
 from systolith.hdl.arith.pipeline import Delay, register
 from systolith.hdl.engine.descriptor import step_layout
+from systolith.hdl.engine.format import Kind
 from systolith.hdl.engine.params import EngineParams
 from systolith.hdl.integers import ceil_log
+from systolith.hdl.network.layout import layer_layout
 from systolith.hdl.stream.slot import fired
 from systolith.hdl.systolic.tiles import TileScheduler
 
+_WITH_HANDSHAKE = ("pad", "swap", "b_wanted")
+_A_CYCLE_LATER = ("visit", "first", "final", "pass_end", "b_read", "swapped", "run_closes", "panel_closes", "blocked")
+_STATE = ("starting", "in_layer", "paused", "reading", "lagging", "out_of_range")
+
 
 class Walker(wiring.Component):
-    """Takes the next multiply as soon as the last tile of this one is in use, so the array never waits between them.
+    """Takes the next step as soon as the last tile of this one is in use, so the array never waits between them.
 
     `load`, `pad` and `swap` are the array's. The addresses, and `visit` with all that describes it, come a cycle later.
-    `reading` is high while any multiply has operands left to read, and `lagging` while one before the latest has.
+    `reading` is high while any step has operands left to read, and `lagging` while one before the latest has.
+    A layer that skips zeros takes its rows of B from `picked` and `picked_last`.
     """
 
     def __init__(self, params: EngineParams) -> None:
-        self.params, layout = params, step_layout(params)
-        flags = ("pad", "swap", "visit", "first", "final", "pass_end", "reading", "lagging", "blocked", "out_of_range")
+        self.params, step, layer = params, step_layout(params), layer_layout(params)
         # Each address has a spare bit, so that it cannot jump over the end of its memory.
-        addresses = {"a_address": layout["a"].width, "b_address": layout["b"].width, "row": ceil_log(params.depth) + 1}
+        addresses = {"a_address": step["a"].width, "b_address": step["b"].width, "row": ceil_log(params.depth) + 1}
         super().__init__(
-            {"step": In(stream.Signature(layout)), "space": In(1), "load": Out(params.rows)}
-            | {name: Out(1) for name in flags}
+            {"step": In(stream.Signature(step)), "next_layer": In(layer), "job": Out(step), "layer": Out(layer)}
+            | {name: In(1) for name in ("space", "resume", "picked", "picked_last")}
+            | {name: Out(1) for name in (*_WITH_HANDSHAKE, *_A_CYCLE_LATER, *_STATE)}
             | {name: Out(bits + 1) for name, bits in addresses.items()}
+            | {"load": Out(params.rows)}
         )
 
     def elaborate(self, platform: Any) -> Module:
-        m, p = Module(), self.params
+        m, p, step = Module(), self.params, self.step
         m.submodules.tiles = tiles = TileScheduler(p.rows)
-        job, busy = register(m, self.step.payload, "job", enable=self.step.ready), Signal()
-        job = self.step.payload.shape()(job)
-        starting = Delay(m, fired(self.step), "starting", control=True)[1]
-        too_tall = register(m, job.m > p.depth, "too_tall")
+        busy, unswapped, loading = (Signal(name=name) for name in ("busy", "unswapped", "loading"))
+        m.d.comb += [step.ready.eq(~busy), self.job.eq(register(m, step.payload, "job", enable=~busy))]
+        m.d.sync += self.starting.eq(fired(step))
+        if p.networks:
+            m.d.comb += self.layer.eq(register(m, self.next_layer, "layer", enable=fired(step)))
+            with m.If(fired(step)):
+                m.d.sync += self.in_layer.eq(step.payload.control.kind == Kind.LAYER)
 
+        run_read, panel_read = self._count(m, tiles, loading)
+        self._address(m, run_read, panel_read)
+        with m.If(self.swapped):
+            m.d.sync += [unswapped.eq(0), busy.eq(loading | ~self.panel_closes)]
+        with m.If(fired(step)):
+            m.d.sync += [busy.eq(1), unswapped.eq(1)]
+        m.d.comb += [self.reading.eq(busy | tiles.active), self.lagging.eq(unswapped & tiles.active)]
+        return m
+
+    def _count(self, m: Module, tiles: TileScheduler, loading: Signal) -> tuple[Any, Any]:
+        """The handshakes. Returns, a cycle later, whether a row of B ended its run, and its panel."""
+        p, job, in_layer = self.params, self.job, self.in_layer
         # Each counter ends at -1, so that its sign bit marks the last.
-        k_left, n_left, m_left = (
-            Signal(signed(len(job.k) + 1), name=f"{axis}_left", reset_less=True) for axis in "knm"
+        k_left, n_left, m_left, runs_left = (
+            Signal(signed(len(job.k) + 1), name=f"{axis}_left", reset_less=True) for axis in ("k", "n", "m", "runs")
         )
+        skipping, offering = register(m, in_layer & self.layer.mode.skip_zeros, "skipping"), Signal(name="offering")
+        last_run = runs_left[-1] if p.networks else 1
         m.d.comb += [
-            self.step.ready.eq(~busy),
             tiles.space.eq(self.space),
             tiles.a_valid.eq(1),
             tiles.a_last.eq(m_left[-1]),
-            tiles.b_last.eq(k_left[-1]),
+            tiles.b_valid.eq(offering & (self.picked | ~skipping)),
+            tiles.b_last.eq(Mux(skipping, self.picked_last, k_left[-1])),
+            self.b_wanted.eq(offering & tiles.b_ready),
             self.load.eq(tiles.load),
             self.pad.eq(tiles.pad),
             self.swap.eq(tiles.swap),
         ]
-        b_taken = tiles.b_valid & tiles.b_ready
-        with m.If(starting):
-            m.d.sync += [tiles.b_valid.eq(1), k_left.eq(job.k - 2), n_left.eq(job.n - p.cols - 1)]
-        with m.Elif(b_taken):
-            m.d.sync += k_left.eq(Mux(k_left[-1], job.k, k_left) - Mux(k_left[-1], 2, 1))
-            with m.If(k_left[-1]):
-                m.d.sync += [tiles.b_valid.eq(~n_left[-1]), n_left.eq(n_left - p.cols)]
-        with m.If(~tiles.active | (self.space & m_left[-1])):
-            m.d.sync += m_left.eq(job.m - 2)
-        with m.Elif(self.space):
-            m.d.sync += m_left.eq(m_left - 1)
+        taken = tiles.b_valid & tiles.b_ready
+        run_ends = taken & tiles.b_last
+        with m.If(self.starting | taken):
+            m.d.sync += k_left.eq(Mux(self.starting | k_left[-1], job.k - 2, k_left - 1))
+        with m.If(self.starting | run_ends):
+            m.d.sync += runs_left.eq(
+                Mux(
+                    self.starting | last_run,
+                    Mux(in_layer & ~self.layer.mode.skip_zeros, self.layer.runs, 1) - 2,
+                    runs_left - 1,
+                )
+            )
+        with m.If(self.resume):
+            m.d.sync += [self.paused.eq(0), offering.eq(1)]
+        with m.If(self.starting | (run_ends & last_run)):
+            more = self.starting | ~n_left[-1]
+            m.d.sync += [loading.eq(more), offering.eq(more & ~in_layer), self.paused.eq(more & in_layer)]
+            m.d.sync += n_left.eq(Mux(self.starting, job.n - p.cols - 1, n_left - p.cols))
+        with m.If(~tiles.active | self.space):
+            m.d.sync += m_left.eq(Mux(~tiles.active | m_left[-1], job.m - 2, m_left - 1))
 
-        # One cycle behind the handshakes.
-        swapped, b_read = Delay(m, tiles.swap, "swapped", control=True)[1], Delay(m, b_taken, "b_read", control=True)[1]
-        panel_read = b_read & register(m, k_left[-1], "panel_read")
-        m.d.sync += [self.visit.eq(tiles.a_ready), self.pass_end.eq(m_left[-1])]
+        m.d.sync += [
+            self.swapped.eq(tiles.swap),
+            self.b_read.eq(taken),
+            self.visit.eq(tiles.a_ready),
+            self.pass_end.eq(m_left[-1]),
+            self.blocked.eq(tiles.active & ~self.space),
+        ]
+        run_read = Delay(m, run_ends, "run_read", control=True)[1]
+        return run_read, run_read & register(m, last_run, "was_last_run")
+
+    def _address(self, m: Module, run_read: Any, panel_read: Any) -> None:
+        p, job, in_layer = self.params, self.job, self.in_layer
         b_panel, a_tile, a_stride, panel_row = (
-            Signal.like(like, name=name, reset_less=True)
+            Signal(len(like), name=name, reset_less=True)
             for name, like in (
                 ("b_panel", self.b_address),
                 ("a_tile", self.a_address),
@@ -86,42 +132,38 @@ class Walker(wiring.Component):
                 ("panel_row", self.row),
             )
         )
-        panel_loaded, opening, unswapped = Signal(name="panel_loaded"), Signal(name="opening"), Signal(name="unswapped")
-        with m.If(panel_read):
-            m.d.sync += [self.b_address.eq(b_panel), b_panel.eq(b_panel + 1), panel_loaded.eq(1)]
-        with m.Elif(b_read):
+        run_loaded, panel_loaded, opening, checked = (
+            Signal(name=name) for name in ("run_loaded", "panel_loaded", "opening", "checked")
+        )
+        m.d.comb += [self.run_closes.eq(run_loaded | run_read), self.panel_closes.eq(panel_loaded | panel_read)]
+        m.d.sync += [run_loaded.eq(self.run_closes & ~self.swapped), panel_loaded.eq(self.panel_closes & ~self.swapped)]
+
+        with m.If(self.starting):
+            m.d.sync += [self.b_address.eq(job.b), b_panel.eq(job.b + 1)]
+        with m.Elif(panel_read & ~in_layer):
+            m.d.sync += [self.b_address.eq(b_panel), b_panel.eq(b_panel + 1)]
+        with m.Elif(Mux(in_layer & self.layer.mode.diagonal, run_read, self.b_read)):
             m.d.sync += self.b_address.eq(self.b_address + job.b_stride)
-        with m.If(self.visit):
-            m.d.sync += [self.a_address.eq(self.a_address + a_stride), self.row.eq(self.row + 1)]
-        with m.If(swapped):
-            closing = panel_loaded | panel_read
+
+        with m.If(self.swapped):
+            closing = self.panel_closes
             m.d.sync += [
                 self.a_address.eq(a_tile),
                 a_stride.eq(job.a_stride),
                 self.row.eq(panel_row),
                 self.first.eq(opening & ~job.control.accumulate),
-                self.final.eq(closing & ~job.control.hold),
+                self.final.eq(closing & (in_layer | ~job.control.hold)),
                 a_tile.eq(Mux(closing, job.a, a_tile + 1)),
                 opening.eq(closing),
-                panel_loaded.eq(0),
-                unswapped.eq(0),
+                checked.eq(~in_layer),
             ]
-            with m.If(closing):
-                m.d.sync += [panel_row.eq(panel_row + job.m), busy.eq(tiles.b_valid)]
-        with m.If(starting):
-            m.d.sync += [
-                self.b_address.eq(job.b),
-                b_panel.eq(job.b + 1),
-                a_tile.eq(job.a),
-                panel_row.eq(0),
-                opening.eq(1),
-            ]
-        with m.If(fired(self.step)):
-            m.d.sync += [busy.eq(1), unswapped.eq(1)]
+            with m.If(closing & ~in_layer):
+                m.d.sync += panel_row.eq(panel_row + job.m)
+        with m.Elif(self.visit):
+            m.d.sync += [self.a_address.eq(self.a_address + a_stride), self.row.eq(self.row + 1)]
+        with m.If(self.starting):
+            m.d.sync += [a_tile.eq(job.a), panel_row.eq(0), opening.eq(1)]
 
-        m.d.comb += [self.reading.eq(busy | tiles.active), self.lagging.eq(unswapped & tiles.active)]
-        m.d.sync += self.blocked.eq(tiles.active & ~self.space)
-        a_outside = (self.a_address >= p.a_words) | (self.row >= p.depth)
-        outside = (self.visit & a_outside) | (b_read & (self.b_address >= p.b_words)) | (b_read & too_tall)
-        m.d.sync += self.out_of_range.eq(outside)
-        return m
+        a_outside = (checked & (self.a_address >= p.a_words)) | (self.row >= p.depth)
+        b_outside = (self.b_address >= p.b_words) | register(m, job.m > p.depth, "too_tall")
+        m.d.sync += self.out_of_range.eq((self.visit & a_outside) | (self.b_read & b_outside))

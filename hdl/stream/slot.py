@@ -42,7 +42,7 @@ def fork(m: Module, source: Any, *sinks: Any) -> None:
 
 
 def buffer(m: Module, layout: Any, depth: int, name: str) -> tuple[Any, Any, Any]:
-    """A small FIFO: its input, its output, and whether it holds anything."""
+    """A small FIFO: its input, its output, and how many beats it holds."""
     into, out = new_stream(layout, f"{name}_in"), new_stream(layout, f"{name}_out")
     m.submodules[name] = held = fifo.SyncFIFOBuffered(width=len(into.payload.as_value()), depth=depth)
     m.d.comb += [
@@ -53,4 +53,4 @@ def buffer(m: Module, layout: Any, depth: int, name: str) -> tuple[Any, Any, Any
         out.valid.eq(held.r_rdy),
         held.r_en.eq(out.ready),
     ]
-    return into, out, held.level != 0
+    return into, out, held.level

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from amaranth.hdl import Module
+from amaranth.hdl import Module, Mux
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -23,14 +23,17 @@ class AccumulatorBank(wiring.Component):
 
     The term of column c comes `BANK_LEAD + c` cycles after the control, and its new total is on `totals[c]` a cycle
     after that. The control travels along the columns, so the data keeps its skew.
+    With `maxima`, a visit with `maximum` keeps the larger of the two instead; both must be from 0 to 255.
     """
 
-    def __init__(self, *, cols: int, depth: int, term: Int, total: Int, family: Family) -> None:
+    def __init__(self, *, cols: int, depth: int, term: Int, total: Int, family: Family, maxima: bool = False) -> None:
+        self.maxima = maxima
         self.cols, self.depth, self.total, self.family = cols, 1 << max(1, ceil_log(depth)), total, family
         super().__init__(
             {
                 "valid": In(1),
                 "first": In(1),
+                "maximum": In(1),
                 "row": In(range(self.depth)),
                 "terms": In(data.ArrayLayout(term.shape, cols)),
                 "totals": Out(data.ArrayLayout(total.shape, cols)),
@@ -40,10 +43,15 @@ class AccumulatorBank(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         valid, first, row = Delay(m, self.valid, "valid"), Delay(m, self.first, "first"), Delay(m, self.row, "row")
+        line = Delay(m, self.maximum, "maximum")
+        maximum = [line[tap] for tap in range((self.cols + BANK_LEAD) * self.maxima)]
         for c in range(self.cols):
             m.submodules[f"column_{c}"] = ram = Ram(width=self.total.bits, depth=self.depth, family=self.family)
             old = register_or_zero(m, ram.read_data, first[c + RAM_LATENCY], f"old_{c}", kind=self.total)
             new = register(m, old + self.terms[c], f"new_{c}", kind=self.total)
+            if self.maxima:
+                with m.If(maximum[c + BANK_LEAD]):
+                    m.d.sync += new[:9].eq(Mux(old[:8] < self.terms[c][:8], self.terms[c][:8], old[:8]))
             m.d.comb += [
                 ram.read_address.eq(row[c]),
                 ram.write.eq(valid[c + BANK_LEAD + 1]),

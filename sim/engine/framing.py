@@ -8,17 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from systolith.hdl.axi.rig import Action, RigParams
-from systolith.hdl.engine import format
-from systolith.hdl.engine.format import CAUSES, DESCRIPTOR_BYTES, Flag, Kind, Register
+from systolith.hdl.axi.rig import RigParams
+from systolith.hdl.engine.format import CAUSES, DESCRIPTOR_BYTES, PRODUCT_SIZE_BITS, Flag, Kind
 from systolith.hdl.engine.params import EngineParams
 from systolith.hdl.errors import SystolithError
 from systolith.hdl.integers import ceil_div
 from systolith.sim.beats import Array, Beats
 from systolith.sim.engine.descriptors import descriptor, profile
+from systolith.sim.engine.rig import REPORT_BEATS, RigHost, read_reports
 from systolith.sim.systolic.framing import Product, tiles, untile
 
-_MEMORY_SIZES = (1 << 22, 1 << 26, 1 << 30)  # few, because each needs a simulator of its own
 _STEP_CYCLES = 200  # more than the start and the end of any step take, memory latency aside
 
 
@@ -44,7 +43,8 @@ class EngineProduct(Product):
         c = self.m * (4 * self.n // word_bytes + panels * line)
         return passes + a + b + c + (3 * down * deep * across + 3) * (_STEP_CYCLES + latency)
 
-    def _profile(self, fault: int, counters: list[int]) -> dict[str, Any]:
+    def measured(self, outputs: dict[str, Beats]) -> dict[str, Any]:
+        ((fault, *counters),) = read_reports(self.engine, outputs["report"]).tolist()
         return profile(fault, counters, ceil_div(self.m * self.k * self.n, self.engine.macs_per_cycle))
 
 
@@ -55,62 +55,31 @@ class MemoryProduct(EngineProduct):
 
     def __init__(self, engine: EngineParams, a: Array, b: Array, latency: int = 32) -> None:
         super().__init__(engine, a, b)
-        self.bus = engine.axi_bits // 8
-        self.sizes = [ceil_div(size, self.bus) for size in (DESCRIPTOR_BYTES, a.size, b.size, 4 * self.m * self.n)]
-        needed = self.bus * sum(self.sizes)
-        if needed > _MEMORY_SIZES[-1] or max(self.m, self.n) >> format.PRODUCT_SIZE_BITS:
-            raise SystolithError(
-                f"A, B and C take {needed >> 20} MiB: the simulated memory holds {_MEMORY_SIZES[-1] >> 20}, "
-                f"and M and N must be under 2**{format.PRODUCT_SIZE_BITS}; split A"
-            )
-        size = next(size for size in _MEMORY_SIZES if size >= needed)
-        self.params = RigParams(family=engine.family, tested=engine, memory_bytes=size, latency=latency)
-
-    def _words(self, content: bytes) -> Array:
-        return tiles(np.frombuffer(content, np.uint8)[None], self.bus)[:, 0]
-
-    def _action(self, action: Action, value: int = 0, register: int = 0) -> Beats:
-        user = self.params.port("host").user_value(action=int(action), register=int(register))
-        return Beats.of(self._words(value.to_bytes(4, "little")), True, user)
+        if max(self.m, self.n) >> PRODUCT_SIZE_BITS:
+            raise SystolithError(f"the engine takes M and N under 2**{PRODUCT_SIZE_BITS}: split the product")
+        self.host, self.c_bytes = RigHost(engine, latency), 4 * self.m * self.n
+        self.addresses = [self.host.allocate(size) for size in (DESCRIPTOR_BYTES, a.size, b.size, self.c_bytes)]
+        self.params = self.host.params
 
     def inputs(self) -> dict[str, Beats]:
-        m, k, n = self.m, self.k, self.n
-        _, a, b, c = (self.bus * sum(self.sizes[:index]) for index in range(4))
+        host, (start, a, b, c), m, k, n = self.host, self.addresses, self.m, self.k, self.n
         job = descriptor(Kind.PRODUCT, Flag.END, m=m, k=k, n=n, a=a, a_stride=k, b=b, b_stride=n, c=c, c_stride=4 * n)
-        stored = (job, self.a.tobytes(), self.b.tobytes())
-        registers = [Register.STATUS, *range(Register.COUNTERS, Register.COUNTERS + 8 * len(CAUSES), 4)]
-        actions = [
-            self._action(Action.POINT, 0),
-            *(Beats.of(self._words(content), False) for content in stored),
-            self._action(Action.POINT, sum(self.sizes) - 1),  # C may fill only part of its last word
-            self._action(Action.STORE),
-            self._action(Action.SET, 0, Register.LIST),
-            self._action(Action.SET, format.START | format.INTERRUPT_ENABLE, Register.CONTROL),
-            self._action(Action.WAIT),
-            *(self._action(Action.GET, 0, register) for register in registers),
-            self._action(Action.POINT, c // self.bus),
-            self._action(Action.DUMP, self.sizes[-1]),
-        ]
-        return {"host": Beats.join(actions)}
+        stores = host.store(start, job) + host.store(a, self.a.tobytes()) + host.store(b, self.b.tobytes())
+        stores += host.store(host.used - host.bus, bytes(1))  # C may fill only part of its last word
+        return {"host": Beats.join(stores + host.run(start) + host.dump(c, self.c_bytes))}
 
     def expected(self) -> dict[str, Beats]:
-        return {"memory": Beats.packets(self._words(self.golden.astype(self.word).tobytes()))}
+        return {"memory": Beats.packets(self.host.words(self.golden.astype(self.word).tobytes()))}
 
     def counts(self) -> dict[str, int]:
-        return {"memory": self.sizes[-1], "report": 1 + 2 * len(CAUSES)}
+        return {"memory": ceil_div(self.c_bytes, self.host.bus), "report": REPORT_BEATS}
 
     @property
     def cycles(self) -> int:
-        return self._bound(self.bus, self.params.latency) + sum(self.sizes)
+        return self._bound(self.host.bus, self.host.latency) + self.host.used // self.host.bus
 
     def result(self, outputs: dict[str, Beats]) -> Array:
         return self.shaped(np.frombuffer(outputs["memory"].data.tobytes(), self.word, self.m * self.n))
-
-    def measured(self, outputs: dict[str, Beats]) -> dict[str, Any]:
-        status, *halves = outputs["report"].data.ravel().tolist()
-        return self._profile(
-            status >> format.FAULT_SHIFT, [lo | hi << 32 for lo, hi in zip(halves[::2], halves[1::2], strict=True)]
-        )
 
 
 class StreamedProduct(EngineProduct):
@@ -164,10 +133,6 @@ class StreamedProduct(EngineProduct):
             panels, beats = np.split(beats, [m * ceil_div(n, self.engine.cols)])
             c[block] = untile(panels.reshape(-1, m, self.engine.cols), n)
         return self.shaped(c)
-
-    def measured(self, outputs: dict[str, Beats]) -> dict[str, Any]:
-        fault, *counters = outputs["report"].data.ravel().tolist()
-        return self._profile(fault, counters)
 
 
 def command_lines(params: EngineParams, matrix: Array, word_bytes: int) -> Array:

@@ -1,0 +1,1 @@
+"""What the engine adds for the layers of int8 networks."""

@@ -1,0 +1,117 @@
+"""A layer's biases, scales and tables, from the weight memory to the requantisers.
+
+Before each panel the walker pauses, and 3 x GROUPS words are read in place of weights: the biases, then the multipliers'
+low words, then the shifts with the multipliers' high bits. They wait in small RAMs until the panel's sums come.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from amaranth.hdl import Cat, Module, Mux, Signal, signed
+from amaranth.lib import data, memory
+
+from systolith.hdl.arith.pipeline import Delay, register
+from systolith.hdl.engine.params import EngineParams
+from systolith.hdl.integers import ceil_log
+from systolith.hdl.network.format import GROUPS, MULTIPLIER_BITS, TABLE_ENTRIES
+from systolith.hdl.stream.queue import tokens
+from systolith.hdl.stream.states import States
+
+PANELS = 4
+"""How many panels' constants can wait."""
+
+CONSTANTS = data.StructLayout({"bias": signed(32), "multiplier": MULTIPLIER_BITS, "shift": 5})
+_KINDS = ("biases", "multipliers", "shifts")
+
+
+@dataclass(frozen=True)
+class Fetch:
+    """`address` is read while any bit of `kind` or `table` is high. `done` is high with the last."""
+
+    address: Any
+    kind: Any
+    table: Any
+    index: Any
+    done: Any
+
+
+@dataclass(frozen=True)
+class Constants:
+    """The fetched `word`s come skewed, `latency` cycles late. `freed` is driven by whoever has used a panel's."""
+
+    fetch: Fetch
+    freed: Any
+    word: Any
+    latency: int
+
+
+def fetch_constants(m: Module, layer: Any, *, starting: Any, wanted: Any, freed: Any) -> Fetch:
+    """Fetches one panel's constants each time that `wanted` is high, once `freed` pulses have made room."""
+    state = States(m, "waiting", "table", *_KINDS)
+    index = Signal(range(2 * TABLE_ENTRIES), name="constant")
+    biases, scales, address = (
+        Signal.like(layer.biases, name=f"next_{name}", reset_less=True) for name in ("bias", "scale", "constant")
+    )
+    tables_due, go, group_ends = (
+        Signal(name="tables_due"),
+        Signal(name="fetch_constants"),
+        index[: ceil_log(GROUPS)].all(),
+    )
+    room = tokens(m, initial=PANELS, most=PANELS, give=freed, take=go & ~tables_due, name="constant_room")
+    m.d.comb += go.eq(state["waiting"] & wanted & room)
+    state.move("waiting", "table", go & tables_due)
+    state.move("waiting", "biases", go & ~tables_due)
+    state.move("table", "waiting", index.all())
+    state.move("biases", "multipliers", group_ends)
+    state.move("multipliers", "shifts", group_ends)
+    done = state.move("shifts", "waiting", group_ends)
+
+    m.d.sync += [index.eq(Mux(state["waiting"], 0, index + 1)), address.eq(address + 1)]
+    with m.If(state["waiting"]):
+        m.d.sync += address.eq(Mux(tables_due, layer.tables, biases))
+    with m.If(state["biases"] & group_ends):
+        m.d.sync += [
+            address.eq(scales),
+            biases.eq(biases + GROUPS),
+            scales.eq(scales + Mux(layer.mode.uniform, 0, 2 * GROUPS)),
+        ]
+    with m.If(state["table"]):
+        m.d.sync += tables_due.eq(0)
+    with m.If(starting):
+        m.d.sync += [biases.eq(layer.biases), scales.eq(layer.scales), tables_due.eq(layer.mode.load_tables)]
+    return Fetch(address, Cat(state[kind] for kind in _KINDS), state["table"], index, done)
+
+
+def hold_constants(m: Module, p: EngineParams, source: Constants, entry: Any) -> list[Any]:
+    """Each lane's constants at `entry`, a panel and a group, a cycle later."""
+    fetch, word, latency = source.fetch, source.word, source.latency
+    panel = Signal(range(PANELS), name="filling")
+    with m.If(fetch.done):
+        m.d.sync += panel.eq(panel + 1)
+    kind = Delay(m, fetch.kind, "constant_kind")
+    place = Delay(m, Cat(fetch.index[: ceil_log(GROUPS)], panel), "constant_place")
+
+    def held(which: int, column: int) -> Any:
+        m.submodules[f"{_KINDS[which]}_{column}"] = ram = memory.Memory(
+            shape=8, depth=PANELS * GROUPS, init=[], attrs={"no_rw_check": 1}
+        )
+        writer, reader = ram.write_port(), ram.read_port()
+        m.d.comb += [writer.en.eq(kind[latency + column][which]), writer.addr.eq(place[latency + column])]
+        m.d.comb += [writer.data.eq(word[column]), reader.addr.eq(entry)]
+        return reader.data
+
+    lanes = []
+    for first in range(0, p.cols, 4):
+        bias, multiplier = (Cat(held(which, first + byte) for byte in range(4)) for which in (0, 1))
+        lanes.append(CONSTANTS(Cat(bias, multiplier, held(2, first + 1)[: MULTIPLIER_BITS - 32], held(2, first)[:5])))
+    return lanes
+
+
+def table_writes(m: Module, source: Constants) -> tuple[Any, Any, Any]:
+    """Enable, index and value. An entry is the low four bytes of a word."""
+    fetch, word, latency = source.fetch, source.word, source.latency
+    value = Cat(Delay(m, word[byte], f"table_byte_{byte}")[3 - byte] for byte in range(4))
+    write, index = Delay(m, fetch.table, "table_write")[latency + 4], Delay(m, fetch.index, "table_index")[latency + 4]
+    return write, index, register(m, value, "table_value")

@@ -1,0 +1,128 @@
+"""Takes a layer's sums from the result queue, a quarter of a row a clock, and stores them as int8.
+
+With `pool`, the four quarters of a row are the four places of a 2x2 window: their maximum is taken first, and the row
+takes one cycle. The requantiser never lowers a larger sum below a smaller one, so the result is the same.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from amaranth.hdl import Cat, Module, Mux, Signal, signed
+from amaranth.lib import data
+
+from systolith.hdl.arith.pipeline import Delay, masked, register
+from systolith.hdl.axi.lines import COUNT_BITS
+from systolith.hdl.engine.params import EngineParams
+from systolith.hdl.engine.walker import Walker
+from systolith.hdl.network.constants import PANELS, Constants, hold_constants, table_writes
+from systolith.hdl.network.features import FeatureMemory
+from systolith.hdl.network.format import GROUPS
+from systolith.hdl.network.layout import layer_layout
+from systolith.hdl.network.requantiser import requantise, requantiser_latency
+from systolith.hdl.stream.slot import buffer
+from systolith.hdl.stream.states import States
+
+_JOBS = 8
+_HEAD_START = 4
+_CHOOSING = 3  # a register for the wire, and two levels of choice
+
+
+@dataclass(frozen=True)
+class Drain:
+    has_room: Any
+    busy: Any
+
+
+def build_drain(
+    m: Module, platform: Any, p: EngineParams, walker: Walker, sums: Any, source: Constants, features: FeatureMemory
+) -> Drain:
+    """Each layer that the walker starts is queued here."""
+    start, n, layer, freed = walker.starting & walker.in_layer, walker.job.n, walker.layer, source.freed
+    lanes, kept = p.requantisers, ("mode", "limits", "output", "output_step", "outputs")
+    layout = data.StructLayout({"n": COUNT_BITS} | {name: layer_layout(p)[name].shape for name in kept})
+    into, jobs, level = buffer(m, layout, _JOBS, "drain_jobs")
+    m.d.comb += [into.valid.eq(start), into.payload.n.eq(n), *(into.payload[name].eq(layer[name]) for name in kept)]
+    job = jobs.payload
+
+    columns_left, outputs_left = (
+        Signal(signed(COUNT_BITS + 2), name=name, reset_less=True) for name in ("columns_left", "outputs_left")
+    )
+    panel_at, row_at = (Signal.like(job.output, name=name, reset_less=True) for name in ("panel_at", "row_at"))
+    # A bit for each output of the panel, and the same shifted down to the current group.
+    in_panel, in_row = (Signal(p.cols, name=name, reset_less=True) for name in ("in_panel", "in_row"))
+    group, panel = Signal(range(GROUPS), name="group"), Signal(range(PANELS), name="draining")
+    state = States(m, "no_layer", "panel_start", "rows", "panel_end", "layer_end")
+    step, row_ends = state["rows"] & sums.valid, ~in_row[lanes]
+    state.move("no_layer", "panel_start", jobs.valid)
+    state.move("panel_start", "rows")
+    state.move("rows", "panel_end", sums.valid & row_ends & sums.payload.last)
+    state.move("panel_end", "layer_end", columns_left[-1])
+    state.move("panel_end", "panel_start", ~columns_left[-1])
+    state.move("layer_end", "no_layer")
+    m.d.comb += [
+        jobs.ready.eq(state["layer_end"]),
+        freed.eq(Delay(m, state["panel_end"], "freed", control=True)[_CHOOSING]),
+    ]
+
+    per_panel = Mux(job.mode.pool, lanes, p.cols)
+    with m.If(state["no_layer"]):
+        m.d.sync += [columns_left.eq(job.n - p.cols - 1), outputs_left.eq(job.outputs), panel_at.eq(job.output)]
+    with m.If(state["panel_start"]):
+        wanted = Cat((outputs_left > c) & (~job.mode.pool | (c < lanes)) for c in range(p.cols))
+        m.d.sync += [in_panel.eq(wanted), in_row.eq(wanted), row_at.eq(panel_at)]
+    with m.If(step):
+        m.d.sync += [group.eq(Mux(row_ends, 0, group + 1)), in_row.eq(Mux(row_ends, in_panel, in_row[lanes:]))]
+        with m.If(row_ends):
+            m.d.sync += row_at.eq(row_at + job.output_step)
+    with m.If(state["panel_end"]):
+        m.d.sync += [columns_left.eq(columns_left - p.cols), outputs_left.eq(outputs_left - per_panel)]
+        m.d.sync += [panel_at.eq(panel_at + per_panel), panel.eq(panel + 1)]
+
+    pool, entry = Delay(m, job.mode.pool, "pool"), Delay(m, Cat(group, panel), "entry")
+    quarters = [register(m, sums.payload.data[c], f"drained_{c}") for c in range(p.cols)]
+    for bit in range(2):
+        pairs = [(at, at + lanes) for at in range(len(quarters)) if not at // lanes & 1]
+        quarters = [
+            register(
+                m,
+                Mux(Mux(pool[1 + bit], quarters[x] < quarters[y], entry[1 + bit][bit]), quarters[y], quarters[x]),
+                f"chosen_{bit}_{x}",
+            )
+            for x, y in pairs
+        ]
+
+    constants = hold_constants(m, p, source, entry[_CHOOSING - 1])
+    shared = {
+        "tables": table_writes(m, source),
+        "lookup": Delay(m, Delay(m, job.mode.lookup, "lookup_in")[_CHOOSING], "lookup"),
+        "limits": Delay(m, Delay(m, job.limits, "limits_in")[_CHOOSING], "limits"),
+    }
+    results = [
+        requantise(
+            m,
+            platform,
+            p.family,
+            total=total,
+            constants=constants[lane],
+            lut=p.requantiser_multiplier(lane).lut,
+            name=f"lane_{lane}",
+            **shared,
+        )
+        for lane, total in enumerate(quarters)
+    ]
+    latency = _CHOOSING + requantiser_latency(p.family)
+    stored = Delay(m, masked(in_row[:lanes], step), "stored", control=True)
+    address = register(m, row_at + group.shift_left(lanes.bit_length() - 1), "store_at")
+    m.d.comb += [
+        features.store.eq(stored[latency]),
+        features.store_address.eq(Delay(m, address, "store_at")[latency - 1]),
+        features.store_data.eq(Cat(results)),
+    ]
+
+    # A step reaches the memory some cycles after it starts, so the last stores need not be waited for to the end.
+    lingering = Signal(latency - _HEAD_START)
+    m.d.sync += lingering.eq(lingering[1:] | (level != 0).replicate(len(lingering)))
+    m.d.comb += sums.ready.eq(state["rows"] & row_ends)
+    return Drain(into.ready, start | (level != 0) | lingering[0])

@@ -1,0 +1,171 @@
+"""A network compiled for one engine: the contents of its weight memory, and the descriptors of each layer."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from systolith.hdl.engine.format import Flag
+from systolith.hdl.engine.params import EngineParams
+from systolith.hdl.errors import SystolithError
+from systolith.hdl.integers import ceil_div
+from systolith.hdl.network.format import GROUPS, MULTIPLIER_BITS, Mode
+from systolith.sim.beats import Array
+from systolith.sim.engine.descriptors import layer_descriptor
+from systolith.sim.network.graph import Layer, Network
+from systolith.sim.network.rewrite import LAYER_CYCLES, rewritten
+from systolith.sim.network.steps import Sweep, part_of, skipping, sweeps_of
+from systolith.sim.systolic.framing import tiles
+
+_BLOCK_CYCLES = 256  # a block must last long enough to hide the fetch of the next one's descriptor
+_MOST_TERMS = 1 << 16
+
+
+@dataclass(frozen=True, eq=False)
+class CompiledLayer:
+    name: str
+    blocks: list[bytes]
+    """A `LAYER` descriptor for each."""
+    weight_bytes: int
+    predicted_cycles: int
+    """With nothing skipped."""
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    """Addresses are in bytes of the activation memory. `identity` is the weights' word that copies the output out."""
+
+    engine: EngineParams
+    network: Network
+    weights: Array
+    layers: list[CompiledLayer]
+    input_order: Array
+    """For each byte that is stored, its place in the flattened input, or -1 for the zero point."""
+    input_address: int
+    output_address: int
+    identity: int
+    activation_bytes: int
+
+
+def _place_tensors(sizes: dict[str, int], layers: Sequence[Layer], alignment: int) -> tuple[dict[str, int], int]:
+    """Largest first, each at the lowest address that is free for its whole life. Also the bytes used."""
+    born = {layer.name: index for index, layer in enumerate(layers)}
+    read = {name: index for index, layer in enumerate(layers) for name in layer.inputs}
+    lives = {name: (born.get(name, 0), read.get(name, len(layers))) for name in sizes}
+    placed: dict[str, range] = {}
+    for name in sorted(sizes, key=lambda name: -sizes[name]):
+        size, start, (first, last) = ceil_div(sizes[name], alignment) * alignment, 0, lives[name]
+        rivals = (span for other, span in placed.items() if lives[other][0] <= last and first <= lives[other][1])
+        for span in sorted(rivals, key=lambda span: span.start):
+            start = max(start, span.stop) if start + size > span.start else start
+        placed[name] = range(start, start + size)
+    return {name: span.start for name, span in placed.items()}, max(span.stop for span in placed.values())
+
+
+class _WeightMemory:
+    def __init__(self, cols: int) -> None:
+        self.cols, self.words, self._known = cols, 0, dict[bytes, int]()
+
+    def add(self, content: Array) -> int:
+        """The address of these bytes, which are stored once however often they are added."""
+        key = content.tobytes()
+        if key not in self._known:
+            self._known[key], self.words = self.words, self.words + len(key) // self.cols
+        return self._known[key]
+
+    def contents(self) -> Array:
+        return np.frombuffer(b"".join(self._known), np.uint8).reshape(-1, self.cols)
+
+
+def _store_constants(p: EngineParams, name: str, sweep: Sweep, memory: _WeightMemory) -> tuple[Mode, dict[str, int]]:
+    def panels(values: Array) -> Array:
+        rows = tiles(values[None], p.requantisers if sweep.mode & Mode.POOL else p.cols)
+        return np.pad(rows, ((0, 0), (0, 0), (0, p.cols - rows.shape[2]))).astype("<u4")
+
+    by = sweep.requantiser
+    shift = by.shift.astype(np.int64)
+    if shift.max() > MULTIPLIER_BITS - 31:
+        raise SystolithError(
+            f"layer {name!r} scales its sums by 2**{shift.max() - 1} or more, past the engine's 32: quantise it again"
+        )
+    multiplier = by.multiplier.astype(np.int64) << shift.clip(min=0)
+    uniform = np.ptp(multiplier) == 0 and np.ptp(shift) == 0
+    scales = np.concatenate([panels(multiplier % 2**32), panels(multiplier >> 32 << 8 | -shift.clip(max=0))], axis=1)
+    fields = {
+        "biases": memory.add(panels(sweep.bias.astype(np.int64) % 2**32)),
+        "scales": memory.add(scales[:1] if uniform else scales),
+    }
+    if sweep.tables is not None:
+        fields["tables"] = memory.add(np.pad(sweep.tables.astype("<i4")[:, None], ((0, 0), (0, p.cols // GROUPS - 1))))
+    return sweep.mode | Mode.UNIFORM * bool(uniform), fields
+
+
+def _blocks(p: EngineParams, sweep: Sweep) -> Iterator[Sweep]:
+    """Small blocks, because a layer's last is requantised with nothing to overlap it, but not so small as to wait."""
+    m = 2 * max(p.rows, p.mesh.min_period)
+    while m < p.depth and sweep.cycles(p, m) < _BLOCK_CYCLES:
+        m *= 2
+    m = min(m, p.depth)
+    if sweep.width > min(2 * m, p.depth):
+        count = max(sweep.width // m, ceil_div(sweep.width, p.depth))
+        stretches = np.array_split(np.arange(sweep.width), count)
+        yield from (part_of(sweep, y, int(x[0]), 1, len(x)) for y in range(sweep.height) for x in stretches)
+    else:
+        count = max(sweep.height // ceil_div(m, sweep.width), ceil_div(sweep.height, p.depth // sweep.width))
+        yield from (
+            part_of(sweep, int(y[0]), 0, len(y), sweep.width) for y in np.array_split(np.arange(sweep.height), count)
+        )
+
+
+def _compile_layer(
+    p: EngineParams, name: str, layer: Layer, sweeps: list[Sweep], addresses: dict[str, int], memory: _WeightMemory
+) -> CompiledLayer:
+    start, blocks, cycles = memory.words, list[bytes](), LAYER_CYCLES
+    for sweep in sweeps:
+        if max(sweep.k, sweep.fields["runs"], len(sweep.words) * p.cols) > _MOST_TERMS:
+            raise SystolithError(f"layer {name!r} has more than {_MOST_TERMS} inputs, taps or outputs: split it")
+        mode, constants = _store_constants(p, name, sweep, memory)
+        shape = {"k": sweep.k, "n": len(sweep.words) * p.cols, "b": memory.add(sweep.words), "b_stride": 1}
+        by = sweep.requantiser
+        for block in _blocks(p, sweep):
+            m, tables = block.height * block.width, sweep.tables is not None and not blocks
+            places = {
+                "base": min(addresses[tensor] for tensor in layer.inputs),
+                "output": addresses[layer.name] + block.fields["output"],
+            }
+            fields = block.fields | constants | places | {"width": block.width, "outputs": len(sweep.bias)}
+            limits = sweep.input_zero, by.zero_point, by.low, by.high
+            flags = Flag.OVERLAP * bool(blocks)
+            blocks.append(layer_descriptor(flags, mode | Mode.LOAD_TABLES * tables, limits, shape | {"m": m}, fields))
+            cycles += block.cycles(p, m) + 512 * tables
+        cycles += (GROUPS - 1) * m * (sweep is sweeps[-1] and not mode & Mode.POOL)
+    return CompiledLayer(name, blocks, (memory.words - start) * p.cols, cycles)
+
+
+def compile_network(network: Network, p: EngineParams, *, zero_skip: bool = True) -> Program:
+    """Refuses a network that the memories cannot hold, with the sizes that it needs."""
+    if not p.networks:
+        raise SystolithError(f"this engine does not run networks: {p.why_no_networks}")
+    named, order = rewritten(p, network)
+    layers = [layer for _, layer in named]
+    sizes = {network.input.tensor: len(order)} | {layer.name: network.tensors[layer.name].size for layer in layers}
+    addresses, activation_bytes = _place_tensors(sizes, layers, max(p.rows, p.cols))
+
+    memory, compiled = _WeightMemory(p.cols), []
+    identity = memory.add(tiles(np.eye(p.rows, dtype=np.int8), p.cols).swapaxes(0, 1))
+    for name, layer in named:
+        sweeps = sweeps_of(p, network, layer, addresses)
+        sweeps = [skipping(p, sweep) for sweep in sweeps] if zero_skip and len(sweeps) == 1 else sweeps
+        compiled.append(_compile_layer(p, name, layer, sweeps, addresses, memory))
+
+    needs = [("weight", memory.words * p.cols, p.weight_kib), ("activation", activation_bytes, p.activation_kib)]
+    if short := [(kind, size, kib) for kind, size, kib in needs if size > 1024 * kib]:
+        causes = " and ".join(
+            f"{size:,} bytes of {kind} memory, where the engine has {1024 * kib:,}" for kind, size, kib in short
+        )
+        options = " ".join(f"--{kind}-kib {ceil_div(size, 1024)}" for kind, size, _ in short)
+        raise SystolithError(f"the network needs {causes}: use {options}")
+    ends = addresses[network.input.tensor], addresses[network.output.tensor]
+    return Program(p, network, memory.contents(), compiled, order, *ends, identity, activation_bytes)
