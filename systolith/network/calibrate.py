@@ -23,6 +23,7 @@ from systolith.network.from_onnx import read_onnx
 from systolith.network.lower import input_port, lower, output_port, stored
 from systolith.network.plan import Plan, Step
 from systolith.network.ports import Pixels, calibration_samples
+from systolith.network.refusal import printable
 from systolith.sim.beats import Array
 from systolith.sim.network.graph import Network, Shape
 from systolith.toolchain.progress import log, step
@@ -50,6 +51,7 @@ class _Writer:
                 self.constants.append(numpy_helper.from_array(typed, operand := f"constant{len(self.constants)}"))
             names.append(operand)
         output = f"tensor{len(self.nodes)}"
+        name = printable(name)
         while not name or name in self.names:
             name = f"{name or operator}_{len(self.nodes)}"
         self.names.append(name)

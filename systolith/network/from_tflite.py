@@ -194,6 +194,8 @@ def _with_dilations(nodes: list[_Node], readers: Counter[Tensor]) -> list[_Node]
         first = writers.get(conv.inputs[0]) if conv and conv.operator in _CONVOLUTIONS else None
         if not (conv and first and first.operator == "SPACE_TO_BATCH_ND"):
             continue
+        if any(tensor.data is None for tensor in (*first.inputs[1:], *last.inputs[1:])):
+            continue
         options = conv.options(_CONVOLUTIONS[conv.operator])
         steps = options.StrideH(), options.StrideW(), options.DilationHFactor(), options.DilationWFactor()
         block, border = first.inputs[1].constant, first.inputs[2].constant - last.inputs[2].constant
@@ -242,7 +244,7 @@ def _read(content: bytes, label: str) -> Plan:
 def read_tflite(content: bytes, label: str) -> Plan:
     try:
         return _read(content, label)
-    except (struct.error, ValueError, LookupError, TypeError, AttributeError, MemoryError) as error:
+    except (Unsupported, struct.error, ValueError, LookupError, TypeError, AttributeError, MemoryError) as error:
         raise SystolithError(
             f"{label} is a TFLite file that is cut short or damaged: copy or export it again"
         ) from error

@@ -202,7 +202,8 @@ def _batch_norm(node: Node) -> Value:
         raise Unsupported("it is in training mode")
     along = (-1, *[1] * (node.x.elements.ndim - 2))
     scale, bias, mean, variance = (node.real(index).reshape(along) for index in range(1, 5))
-    gain = scale / np.sqrt(variance + node.attributes.get("epsilon", 1e-5))
+    with np.errstate(invalid="raise", divide="raise"):
+        gain = scale / np.sqrt(variance + node.attributes.get("epsilon", 1e-5))
     return elementwise.affine(node.name, node.x, gain, bias - mean * gain)
 
 

@@ -37,6 +37,7 @@ class Refusals:
             raise SystolithError(f"{self._label} has nodes that the engine cannot run: {listed}: {remedy}")
 
 
-def printable(name: str) -> str:
-    """A name from a user's model, with nothing in it that a terminal would act on."""
-    return "".join(character if character.isprintable() else "?" for character in name)
+def printable(name: str | bytes) -> str:
+    """A name from a user's model, with nothing that a terminal would act on. Protobuf gives bytes for bad UTF-8."""
+    text = name.decode(errors="replace") if isinstance(name, bytes) else name
+    return "".join(character if character.isprintable() else "?" for character in text)
