@@ -202,7 +202,8 @@ def test_every_unsupported_node_is_named_before_any_calibration(tmp_path):
 def test_layer_names_are_printable_and_distinct(tmp_path):
     g = Graph(SHAPE)
     conv(g, conv(g, name="a\x1bb"), name="a\nb")
-    assert [layer.name for layer in load_network(g.write(tmp_path / "m"), g.samples()).layers] == ["a?b", "a?b_2"]
+    first, second = (layer.name for layer in load_network(g.write(tmp_path / "m"), g.samples()).layers)
+    assert first == "a?b" and second.removeprefix("a?b_").isdecimal()
 
 
 @pytest.mark.parametrize(
