@@ -13,21 +13,24 @@ from systolith.hdl.axi.lines import BLOCK, LINE, lines_of, request_bursts
 from systolith.hdl.axi.realign import Realigner, move_layout
 from systolith.hdl.axi.regroup import split_beats
 from systolith.hdl.params import Family
-from systolith.hdl.stream.slot import buffer, fired, fork, new_stream
+from systolith.hdl.stream.slot import buffer, fired, fork, new_stream, slot
 
 LINES_IN_FLIGHT = 32
 _UNANSWERED_BITS = 8
 
 
-def _realigned_lines(m: Module, lines: Any, bus_bytes: int, family: Family, name: str) -> tuple[Any, Any, Realigner]:
-    """Forks `lines` into a stream for the address channel and a FIFO of moves, whose payload the caller fills in."""
-    m.submodules[f"{name}_realigner"] = realigner = Realigner(bus_bytes, family)
-    moves, waiting, _ = buffer(m, move_layout(bus_bytes), LINES_IN_FLIGHT, f"{name}_moves")
-    requests = new_stream(LINE, f"{name}_request")
-    fork(m, lines, requests, moves)
-    m.d.comb += [requests.payload.eq(lines.payload), moves.payload.bytes.eq(lines.payload.bytes)]
+def _realigned_lines(m: Module, lines: Any, realigner: Realigner, side: str, name: str) -> Any:
+    """Gives `realigner` a move for each line, whose address is its `side`. Returns the lines, for the address channel."""
+    m.submodules[f"{name}_realigner"] = realigner
+    moves, waiting, _ = buffer(m, move_layout(realigner.bus_bytes), LINES_IN_FLIGHT, f"{name}_moves")
+    held, requests = new_stream(LINE, f"{name}_line"), new_stream(LINE, f"{name}_request")
+    with slot(m, lines, held):
+        m.d.sync += held.payload.eq(lines.payload)
+    fork(m, held, requests, moves)
+    m.d.comb += requests.payload.eq(held.payload)
+    m.d.comb += [moves.payload.bytes.eq(held.payload.bytes), moves.payload[side].eq(held.payload.address)]
     wiring.connect(m, waiting, realigner.moves)
-    return requests, moves.payload, realigner
+    return requests
 
 
 @dataclass(frozen=True)
@@ -41,11 +44,9 @@ class Reader:
 
 def read_blocks(m: Module, ar: Any, r: Any, family: Family) -> Reader:
     bus_bytes, blocks = len(r.data) // 8, new_stream(BLOCK, "read_block")
-    lines = lines_of(m, blocks)
-    requests, move, realigner = _realigned_lines(m, lines, bus_bytes, family, "read")
-    request_bursts(m, requests, ar, bus_bytes)
+    realigner = Realigner(bus_bytes, family)
+    request_bursts(m, _realigned_lines(m, lines_of(m, blocks), realigner, "source", "read"), ar, bus_bytes)
     m.d.comb += [
-        move.source.eq(lines.payload.address),
         realigner.source.valid.eq(r.valid),
         realigner.source.payload.eq(r.data),
         r.ready.eq(realigner.source.ready),
@@ -62,9 +63,9 @@ class Writer:
 
 
 def write_blocks(
-    m: Module, aw: Any, w: Any, b: Any, family: Family, *, beats: Any, value: Any, promised: Any, muted: Any
+    m: Module, aw: Any, w: Any, b: Any, family: Family, *, beats: Any, value: Any, lag: int, promised: Any, muted: Any
 ) -> Writer:
-    """Each line is the low bytes of `value` in one of `beats`.
+    """Each line is the low bytes of `value` in one of `beats`, `lag` cycles after its handshake.
 
     A line's address waits for a `promised` pulse, which says that its beat is on its way, so the bus is never held for
     data that is not coming. While `muted`, bursts go on but write nothing.
@@ -72,14 +73,14 @@ def write_blocks(
     bus_bytes, blocks = len(w.data) // 8, new_stream(BLOCK, "write_block")
     lines, released = lines_of(m, blocks), new_stream(LINE, "released")
     owed, taken = Signal(16, init=-1 & 0xFFFF), Signal()  # promises not yet used, less one
-    m.d.comb += [taken.eq(fired(released)), lines.ready.eq(taken)]
+    m.d.comb += [taken.eq(fired(released)), lines.ready.eq(released.ready & ~owed[-1])]
     m.d.comb += [released.valid.eq(lines.valid & ~owed[-1]), released.payload.eq(lines.payload)]
     # A line is taken every other cycle at most, so the count may learn of it a cycle late.
     m.d.sync += owed.eq(owed + promised - Delay(m, taken, "line_taken", control=True)[1])
 
-    requests, move, realigner = _realigned_lines(m, released, bus_bytes, family, "write")
-    m.d.comb += move.target.eq(lines.payload.address)
-    split_beats(m, beats, value, realigner.source, realigner.line_end)
+    realigner = Realigner(bus_bytes, family, lag)
+    requests = _realigned_lines(m, released, realigner, "target", "write")
+    split_beats(m, beats, value, realigner.source, realigner.line_end, lag)
 
     unanswered = Signal(_UNANSWERED_BITS)
     sent, answered = (Delay(m, fired(channel), "bursts", control=True)[1] for channel in (aw, b))
@@ -98,5 +99,5 @@ def write_blocks(
         words.ready.eq(w.ready),
         b.ready.eq(1),
     ]
-    busy = lines.valid | register(m, lines.valid | requesting | sent | unanswered.any(), "writing")
+    busy = lines.valid | register(m, lines.valid | ~released.ready | requesting | sent | unanswered.any(), "writing")
     return Writer(blocks, busy, Delay(m, fired(b) & b.resp[1], "write_failed", control=True)[1])

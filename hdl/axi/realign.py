@@ -18,7 +18,7 @@ from systolith.hdl.integers import Int, ceil_log
 from systolith.hdl.params import Family
 from systolith.hdl.stream.port import Port, UserField
 from systolith.hdl.stream.queue import OutputQueue
-from systolith.hdl.stream.slot import new_stream, slot
+from systolith.hdl.stream.slot import fired, new_stream, slot
 
 _SHIFT_STAGES = 3
 
@@ -37,11 +37,12 @@ def move_layout(bus_bytes: int) -> Any:
 class Realigner(wiring.Component):
     """One line for each of `moves`. `line_end` is high while the line's last word in is wanted.
 
-    Bytes outside the line come out as zeros, and `last` marks its end.
+    Bytes outside the line come out as zeros, and `last` marks its end. The payload of `source` comes `lag` cycles
+    after its handshake.
     """
 
-    def __init__(self, bus_bytes: int, family: Family) -> None:
-        self.bus_bytes, self.family = bus_bytes, family
+    def __init__(self, bus_bytes: int, family: Family, lag: int = 0) -> None:
+        self.bus_bytes, self.family, self.lag = bus_bytes, family, lag
         super().__init__(
             {
                 "moves": In(stream.Signature(move_layout(bus_bytes))),
@@ -77,52 +78,51 @@ class Realigner(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m, size = Module(), self.bus_bytes
-        m.submodules.queue = queue = OutputQueue(words_port(size), family=self.family, in_flight=_SHIFT_STAGES, slack=1)
+        written = self.lag + _SHIFT_STAGES
+        m.submodules.queue = queue = OutputQueue(words_port(size), family=self.family, in_flight=written, slack=1)
         wiring.connect(m, queue.out, wiring.flipped(self.words))
 
         plans = self._plans(m)
-        line = Signal(plans.payload.shape(), reset_less=True)
-        taking, flushing, step, ending = (Signal(name=name) for name in ("taking", "flushing", "step", "ending"))
-        closing = gate(m, taking & queue.space & line.more[-1] & ~line.flush, "closing")
+        plan, more = plans.payload, Signal.like(plans.payload.more, reset_less=True)
+        names = ("taking", "flushing", "flush", "skip", "step")
+        taking, flushing, flush, skip, step = (Signal(name=name) for name in names)
+        closing = gate(m, taking & queue.space & more[-1] & ~flush, "closing")
         m.d.comb += [
             self.source.ready.eq(taking & queue.space),
-            self.line_end.eq(line.more[-1]),
+            self.line_end.eq(more[-1]),
             step.eq(queue.space & (flushing | (taking & self.source.valid))),
-            ending.eq(flushing | (line.more[-1] & ~line.flush)),
-            plans.ready.eq(
-                gate(m, ~(taking | flushing) | (flushing & queue.space), "idle") | (self.source.valid & closing)
-            ),
+            plans.ready.eq(gate(m, ~taking & (~flushing | queue.space), "idle") | (self.source.valid & closing)),
         ]
         with m.If(plans.ready):
-            m.d.sync += [line.eq(plans.payload), taking.eq(plans.valid), flushing.eq(0)]
+            m.d.sync += [more.eq(plan.more), flush.eq(plan.flush), skip.eq(plan.skip)]
+            m.d.sync += [taking.eq(plans.valid), flushing.eq(0)]
         with m.Elif(step):
-            m.d.sync += [
-                line.more.eq(line.more - 1),
-                line.skip.eq(0),
-                taking.eq(~line.more[-1]),
-                flushing.eq(line.more[-1]),
-            ]
-            with m.If(~line.skip):
-                m.d.sync += [line.head.eq(-1), line.beat.eq(line.beat + 1)]
+            m.d.sync += [more.eq(more - 1), skip.eq(0), taking.eq(~more[-1]), flushing.eq(more[-1])]
 
-        emitted = Delay(m, step & ~line.skip, "emitted", control=True)
+        # The rest of a plan is taken a cycle later, while the slot still holds it, and is in step with tap 1 of these.
+        emitted = Delay(m, step & ~skip, "emitted", control=True)
+        ending = Delay(m, flushing | (more[-1] & ~flush), "ending")
+        line = Signal(plan.shape(), reset_less=True)
+        with m.If(emitted[1]):
+            m.d.sync += [line.head.eq(-1), line.beat.eq(line.beat + 1)]
+        with m.If(register(m, fired(plans), "planned")):
+            m.d.sync += line.eq(plan)
+
         newer = register(m, self.source.payload, "newer")
-        older = register(m, newer, "older", enable=register(m, step, "stepped"))
+        older = register(m, newer, "older", enable=Delay(m, step, "stepped")[self.lag + 1])
         window, fine_bits = Delay(m, line.window, "window"), ceil_log(size) // 2
         both = Cat(older[8:], newer, Const(0, 8 << fine_bits))
-        coarse = register(
-            m, _bytes_from(both, window[1][fine_bits:], 1 << fine_bits, size + (1 << fine_bits)), "coarse"
-        )
-        fine = _bytes_from(coarse, window[2][:fine_bits], 1, size)
-        keep = Delay(m, line.head & Mux(ending, line.tail, -1), "keep")
-        kept = Cat(masked(fine.word_select(byte, 8), keep[2][byte]) for byte in range(size))
+        coarse = _bytes_from(both, window[self.lag][fine_bits:], 1 << fine_bits, size + (1 << fine_bits))
+        fine = _bytes_from(register(m, coarse, "coarse"), window[self.lag + 1][:fine_bits], 1, size)
+        keep = Delay(m, line.head & Mux(ending[1], line.tail, -1), "keep")
+        kept = Cat(masked(fine.word_select(byte, 8), keep[self.lag + 1][byte]) for byte in range(size))
         m.d.comb += [
             queue.reserve.eq(emitted[1]),
-            queue.write.eq(emitted[_SHIFT_STAGES]),
+            queue.write.eq(emitted[written]),
             queue.beat.data.eq(register(m, kept, "aligned")),
-            queue.beat.keep.eq(keep[_SHIFT_STAGES]),
-            queue.beat.last.eq(Delay(m, ending, "ending")[_SHIFT_STAGES]),
-            queue.beat.page_end.eq(Delay(m, ending | line.beat.all(), "page_end")[_SHIFT_STAGES]),
+            queue.beat.keep.eq(keep[written - 1]),
+            queue.beat.last.eq(ending[written]),
+            queue.beat.page_end.eq(Delay(m, ending[1] | line.beat.all(), "page_end")[written - 1]),
         ]
         return m
 

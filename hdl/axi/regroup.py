@@ -7,7 +7,7 @@ from typing import Any
 from amaranth.hdl import Module, Mux, Signal
 from amaranth.lib import data
 
-from systolith.hdl.arith.pipeline import masked
+from systolith.hdl.arith.pipeline import Delay, masked
 from systolith.hdl.stream.slot import fired, new_stream
 
 
@@ -46,11 +46,14 @@ def regroup(m: Module, words: Any, selected: Any, size: int, name: str) -> tuple
     return out, 1
 
 
-def split_beats(m: Module, beats: Any, value: Any, words: Any, line_end: Any) -> None:
-    """Drives `words` with `value`, the bits of each of `beats`, a piece at a time. `line_end` drops the rest."""
+def split_beats(m: Module, beats: Any, value: Any, words: Any, line_end: Any, lag: int) -> None:
+    """Drives `words` with `value`, the bits of each of `beats`, a piece at a time. `line_end` drops the rest.
+
+    Both `value` and the payload of `words` come `lag` cycles after their handshakes.
+    """
     size = len(words.payload)
     part = Signal(range(max(1, len(value) // size)), name="piece")
-    m.d.comb += [words.valid.eq(beats.valid), words.payload.eq(value.word_select(part, size))]
+    m.d.comb += [words.valid.eq(beats.valid), words.payload.eq(value.word_select(Delay(m, part, "piece")[lag], size))]
     m.d.comb += beats.ready.eq(words.ready & line_end)
     with m.If(fired(words)):
         m.d.sync += part.eq(part + 1)

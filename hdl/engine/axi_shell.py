@@ -125,7 +125,16 @@ def _write(m: Module, p: EngineParams, units: Units, aw: Any, w: Any, b: Any) ->
     # Sums that were read from outside the memories are wrong, and so are those that follow them.
     muted = register(m, sequencer.fault == Fault.OUT_OF_RANGE, "muted")
     writer = write_blocks(
-        m, aw, w, b, p.family, beats=datapath.sums, value=datapath.words, promised=datapath.promised, muted=muted
+        m,
+        aw,
+        w,
+        b,
+        p.family,
+        beats=datapath.sums,
+        value=datapath.words,
+        lag=p.sum_lag,
+        promised=datapath.promised,
+        muted=muted,
     )
 
     layout = data.StructLayout({"c": 32, "c_stride": 32, "m": COUNT_BITS, "n": COUNT_BITS})

@@ -39,7 +39,7 @@ class Datapath:
     walker: Walker
     sums: Any
     words: Any
-    """The sums of a beat as 32-bit words."""
+    """The sums of a beat as 32-bit words, `sum_lag` cycles after it."""
     promised: Any
     """A pulse for each beat of `sums`, three cycles after its handshake in the walker."""
 
@@ -67,12 +67,13 @@ def build_datapath(m: Module, platform: Any, p: EngineParams, sequencer: Sequenc
     to_store, to_deliver = (new_stream(sums.payload.shape(), name) for name in ("to_store", "to_deliver"))
     m.d.comb += [to_store.valid.eq(sums.valid & layers), to_deliver.valid.eq(sums.valid & ~layers)]
     m.d.comb += [to_store.payload.eq(sums.payload), to_deliver.payload.eq(sums.payload)]
+    words = _words(m, p, sums)
     drain = build_drain(
-        m, platform, p, walker, to_store, Constants(fetch, freed, weights.read_data, LAYER_FETCH - 1), features
+        m, platform, p, walker, to_store, words, Constants(fetch, freed, weights.read_data, LAYER_FETCH - 1), features
     )
     m.d.comb += sums.ready.eq(Mux(layers, to_store.ready, to_deliver.ready))
     m.d.sync += [sequencer.storing.eq(drain.busy), sequencer.store_full.eq(~drain.has_room)]
-    return Datapath(features, weights, walker, to_deliver, _words(m, p, sums), promised & ~layers)
+    return Datapath(features, weights, walker, to_deliver, words, promised & ~layers)
 
 
 def _multiply(
@@ -88,7 +89,7 @@ def _multiply(
     m.d.comb += [
         array.a.eq(a),
         array.b.eq(b),
-        array.load.eq(Delay(m, walker.load, "load", control=True)[fetch]),
+        array.load.eq(Delay(m, walker.load, "load", control=True)[fetch - 1]),
         array.pad.eq(Delay(m, walker.pad, "pad")[fetch]),
         array.swap.eq(Delay(m, walker.swap, "swap", control=True)[fetch]),
         bank.valid.eq(Delay(m, walker.visit, "visit")[wait]),
@@ -111,6 +112,7 @@ def _multiply(
         flags={"last": Delay(m, walker.pass_end, "pass_end")[reserved_at - 1]},
         slack=reserved_at + _WIRE,
         min_depth=p.depth,
+        lag=max(0, p.sum_lag - 1),
     )
     m.d.comb += walker.space.eq(Delay(m, space, "space", control=True)[_WIRE])
     return sums, promised
@@ -119,4 +121,4 @@ def _multiply(
 def _words(m: Module, p: EngineParams, sums: Any) -> Any:
     words = [Signal(Int(32, p.result.signed).shape, name=f"sum_{c}") for c in range(p.cols)]
     m.d.comb += [word.eq(sums.payload.data[c]) for c, word in enumerate(words)]
-    return Cat(words)
+    return Delay(m, Cat(words), "sums")[min(1, p.sum_lag)]

@@ -113,6 +113,11 @@ class EngineParams(OperandParams):
         return self.weight_kib * 1024 // self.cols
 
     @property
+    def sum_lag(self) -> int:
+        """Cycles from the handshake of a row of sums to its data. A wide queue's RAMs lie all across the chip."""
+        return 3 if self.cols >= 8 else 0
+
+    @property
     def single_port(self) -> bool:
         """iCE40's SPRAM cannot be loaded while it is read."""
         return self.family == "ice40"

@@ -59,7 +59,7 @@ class Sequencer(wiring.Component):
         total = register(m, Mux(step.control.accumulate, terms[:-1], 0) + step.k, "total_terms")
         overlong = register(m, multiplies & (total > p.longest_k), "overlong")
 
-        # A step is looked at for two cycles before it may start, and the units show it a cycle after it has.
+        # A step is looked at for two cycles before it may start, and the units show it two cycles after it has.
         seen = Signal(3)
         m.d.sync += seen.eq(Mux(self.step.valid & ~self.step.ready, Cat(1, seen), 0))
         is_layer = register(m, step.control.kind == Kind.LAYER, "is_layer") if p.networks else Const(0)

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from amaranth.hdl import Array, Module, Mux, Signal, signed
+from amaranth.hdl import Array, Cat, Module, Mux, Signal, signed
 from amaranth.lib import wiring
 
-from systolith.hdl.arith.pipeline import Delay, register
+from systolith.hdl.arith.pipeline import Delay, masked, register
 from systolith.hdl.engine.format import CAUSES
 from systolith.hdl.engine.params import EngineParams
 from systolith.hdl.engine.units import Units
@@ -23,11 +23,14 @@ def attach_streams(m: Module, p: EngineParams, ports: Any, units: Units) -> None
 
     delivered = Delay(m, fired(sums), "delivered", control=True)[1]
     owed = tokens(m, initial=0, most=1 << 16, give=datapath.promised, take=delivered, name="owed")
+    # A beat is offered once its data has come.
+    waited = Signal(p.sum_lag)
+    m.d.sync += waited.eq(masked(Cat(1, waited), sums.valid & ~fired(sums)))
     m.d.comb += [
-        ports.result.valid.eq(sums.valid),
+        ports.result.valid.eq(sums.valid & waited[-1:].all()),
         ports.result.payload.data.eq(datapath.words),
         ports.result.payload.last.eq(sums.payload.last),
-        sums.ready.eq(ports.result.ready),
+        sums.ready.eq(ports.result.ready & waited[-1:].all()),
         sequencer.delivering.eq(owed),
         sequencer.results_free.eq(1),
     ]

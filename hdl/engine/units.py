@@ -44,6 +44,8 @@ def build_units(m: Module, platform: Any, p: EngineParams) -> Units:
         walker.step.valid.eq(sequencer.multiply),
         walker.step.payload.eq(sequencer.step.payload),
         walker.next_layer.eq(decoder.layer),
+    ]
+    m.d.sync += [
         sequencer.loading.eq(~loader.step.ready),
         sequencer.walker_free.eq(walker.step.ready),
         sequencer.reading.eq(walker.reading),

@@ -16,13 +16,12 @@ from amaranth.hdl import Module, Mux, Signal, signed
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from systolith.hdl.arith.pipeline import Delay, register
+from systolith.hdl.arith.pipeline import Delay, gate, masked, register
 from systolith.hdl.engine.descriptor import step_layout
 from systolith.hdl.engine.format import Kind
 from systolith.hdl.engine.params import EngineParams
 from systolith.hdl.integers import ceil_log
 from systolith.hdl.network.layout import layer_layout
-from systolith.hdl.stream.slot import fired
 from systolith.hdl.systolic.tiles import TileScheduler
 
 _WITH_HANDSHAKE = ("pad", "swap", "b_wanted")
@@ -33,9 +32,9 @@ _STATE = ("starting", "in_layer", "paused", "reading", "lagging", "out_of_range"
 class Walker(wiring.Component):
     """Takes the next step as soon as the last tile of this one is in use, so the array never waits between them.
 
-    `load`, `pad` and `swap` are the array's. The addresses, and `visit` with all that describes it, come a cycle later.
+    `pad` and `swap` are the array's. Its `load`, the addresses, and `visit` with all that describes it, come a cycle later.
     `reading` is high while any step has operands left to read, and `lagging` while one before the latest has.
-    A layer that skips zeros takes its rows of B from `picked` and `picked_last`.
+    `step` may be valid only while it is ready. A layer that skips zeros takes its rows of B from `picked` and `picked_last`.
     """
 
     def __init__(self, params: EngineParams) -> None:
@@ -54,18 +53,18 @@ class Walker(wiring.Component):
         m, p, step = Module(), self.params, self.step
         m.submodules.tiles = tiles = TileScheduler(p.rows)
         busy, unswapped, loading = (Signal(name=name) for name in ("busy", "unswapped", "loading"))
-        m.d.comb += [step.ready.eq(~busy), self.job.eq(register(m, step.payload, "job", enable=~busy))]
-        m.d.sync += self.starting.eq(fired(step))
+        m.d.comb += [step.ready.eq(~busy), self.job.eq(register(m, step.payload, "job", enable=step.valid))]
+        m.d.sync += self.starting.eq(step.valid)
         if p.networks:
-            m.d.comb += self.layer.eq(register(m, self.next_layer, "layer", enable=fired(step)))
-            with m.If(fired(step)):
+            m.d.comb += self.layer.eq(register(m, self.next_layer, "layer", enable=step.valid))
+            with m.If(step.valid):
                 m.d.sync += self.in_layer.eq(step.payload.control.kind == Kind.LAYER)
 
         run_read, panel_read = self._count(m, tiles, loading)
         self._address(m, run_read, panel_read)
         with m.If(self.swapped):
             m.d.sync += [unswapped.eq(0), busy.eq(loading | ~self.panel_closes)]
-        with m.If(fired(step)):
+        with m.If(step.valid):
             m.d.sync += [busy.eq(1), unswapped.eq(1)]
         m.d.comb += [self.reading.eq(busy | tiles.active), self.lagging.eq(unswapped & tiles.active)]
         return m
@@ -86,28 +85,33 @@ class Walker(wiring.Component):
             tiles.b_valid.eq(offering & (self.picked | ~skipping)),
             tiles.b_last.eq(Mux(skipping, self.picked_last, k_left[-1])),
             self.b_wanted.eq(offering & tiles.b_ready),
-            self.load.eq(tiles.load),
+            self.load.eq(masked(register(m, tiles.row, "row"), Delay(m, tiles.step, "stepped", control=True)[1])),
             self.pad.eq(tiles.pad),
             self.swap.eq(tiles.swap),
         ]
-        taken = tiles.b_valid & tiles.b_ready
+        taken = gate(m, tiles.b_valid & tiles.b_ready, "taken")
         run_ends = taken & tiles.b_last
         with m.If(self.starting | taken):
             m.d.sync += k_left.eq(Mux(self.starting | k_left[-1], job.k - 2, k_left - 1))
-        with m.If(self.starting | run_ends):
-            m.d.sync += runs_left.eq(
-                Mux(
-                    self.starting | last_run,
-                    Mux(in_layer & ~self.layer.mode.skip_zeros, self.layer.runs, 1) - 2,
-                    runs_left - 1,
-                )
-            )
-        with m.If(self.resume):
-            m.d.sync += [self.paused.eq(0), offering.eq(1)]
-        with m.If(self.starting | (run_ends & last_run)):
-            more = self.starting | ~n_left[-1]
-            m.d.sync += [loading.eq(more), offering.eq(more & ~in_layer), self.paused.eq(more & in_layer)]
+
+        # Runs end two cycles apart at the closest, so they are counted a cycle late. With one row, a pause makes it so.
+        run_read = Delay(m, run_ends, "run_read", control=True)[1]
+        panel_read = run_read & last_run
+        with m.If(self.starting | run_read):
+            runs = Mux(in_layer & ~self.layer.mode.skip_zeros, self.layer.runs, 1)
+            m.d.sync += runs_left.eq(Mux(self.starting | last_run, runs - 2, runs_left - 1))
+        with m.If(self.starting | panel_read):
             m.d.sync += n_left.eq(Mux(self.starting, job.n - p.cols - 1, n_left - p.cols))
+            m.d.sync += self.paused.eq(in_layer & (self.starting | ~n_left[-1]))
+        with m.If(self.resume):
+            m.d.sync += self.paused.eq(0)
+        closes = last_run & n_left[-1]
+        stops = closes | (last_run & in_layer) | (p.rows == 1)
+        goes_on = run_read & ~closes & ~(last_run & in_layer) & (p.rows == 1)
+        m.d.sync += [
+            offering.eq((offering & ~(run_ends & stops)) | (self.starting & ~in_layer) | self.resume | goes_on),
+            loading.eq(self.starting | (loading & ~(run_ends & closes))),
+        ]
         with m.If(~tiles.active | self.space):
             m.d.sync += m_left.eq(Mux(~tiles.active | m_left[-1], job.m - 2, m_left - 1))
 
@@ -118,8 +122,7 @@ class Walker(wiring.Component):
             self.pass_end.eq(m_left[-1]),
             self.blocked.eq(tiles.active & ~self.space),
         ]
-        run_read = Delay(m, run_ends, "run_read", control=True)[1]
-        return run_read, run_read & register(m, last_run, "was_last_run")
+        return run_read, panel_read
 
     def _address(self, m: Module, run_read: Any, panel_read: Any) -> None:
         p, job, in_layer = self.params, self.job, self.in_layer

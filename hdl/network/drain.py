@@ -26,7 +26,6 @@ from systolith.hdl.stream.states import States
 
 _JOBS = 8
 _HEAD_START = 4
-_CHOOSING = 3  # a register for the wire, and two levels of choice
 
 
 @dataclass(frozen=True)
@@ -35,11 +34,25 @@ class Drain:
     busy: Any
 
 
+def _choose(m: Module, first: Any, second: Any, larger: Any, which: Any, name: str) -> Any:
+    """Two cycles later: the `larger`, or else the one that `which` says. Both controls come a cycle after the values."""
+    less, first, second = (register(m, value, name) for value in (first < second, first, second))
+    return register(m, Mux(Mux(larger, less, which), second, first), name)
+
+
 def build_drain(
-    m: Module, platform: Any, p: EngineParams, walker: Walker, sums: Any, source: Constants, features: FeatureMemory
+    m: Module,
+    platform: Any,
+    p: EngineParams,
+    walker: Walker,
+    sums: Any,
+    words: Any,
+    source: Constants,
+    features: FeatureMemory,
 ) -> Drain:
     """Each layer that the walker starts is queued here."""
     start, n, layer, freed = walker.starting & walker.in_layer, walker.job.n, walker.layer, source.freed
+    choosing = p.sum_lag + 4
     lanes, kept = p.requantisers, ("mode", "limits", "output", "output_step", "outputs")
     layout = data.StructLayout({"n": COUNT_BITS} | {name: layer_layout(p)[name].shape for name in kept})
     into, jobs, level = buffer(m, layout, _JOBS, "drain_jobs")
@@ -63,14 +76,18 @@ def build_drain(
     state.move("layer_end", "no_layer")
     m.d.comb += [
         jobs.ready.eq(state["layer_end"]),
-        freed.eq(Delay(m, state["panel_end"], "freed", control=True)[_CHOOSING]),
+        freed.eq(Delay(m, state["panel_end"], "freed", control=True)[choosing]),
     ]
 
     per_panel = Mux(job.mode.pool, lanes, p.cols)
     with m.If(state["no_layer"]):
         m.d.sync += [columns_left.eq(job.n - p.cols - 1), outputs_left.eq(job.outputs), panel_at.eq(job.output)]
     with m.If(state["panel_start"]):
-        wanted = Cat((outputs_left > c) & (~job.mode.pool | (c < lanes)) for c in range(p.cols))
+        wanted = Cat(
+            (outputs_left[p.cols.bit_length() :].any() | (outputs_left[: p.cols.bit_length()] > c))
+            & (~job.mode.pool | (c < lanes))
+            for c in range(p.cols)
+        )
         m.d.sync += [in_panel.eq(wanted), in_row.eq(wanted), row_at.eq(panel_at)]
     with m.If(step):
         m.d.sync += [group.eq(Mux(row_ends, 0, group + 1)), in_row.eq(Mux(row_ends, in_panel, in_row[lanes:]))]
@@ -81,23 +98,19 @@ def build_drain(
         m.d.sync += [panel_at.eq(panel_at + per_panel), panel.eq(panel + 1)]
 
     pool, entry = Delay(m, job.mode.pool, "pool"), Delay(m, Cat(group, panel), "entry")
-    quarters = [register(m, sums.payload.data[c], f"drained_{c}") for c in range(p.cols)]
+    quarters, at = [words.word_select(c, 32).as_signed() for c in range(p.cols)], p.sum_lag
     for bit in range(2):
-        pairs = [(at, at + lanes) for at in range(len(quarters)) if not at // lanes & 1]
+        pairs = [(quarters[x], quarters[x + lanes]) for x in range(len(quarters)) if not x // lanes & 1]
         quarters = [
-            register(
-                m,
-                Mux(Mux(pool[1 + bit], quarters[x] < quarters[y], entry[1 + bit][bit]), quarters[y], quarters[x]),
-                f"chosen_{bit}_{x}",
-            )
-            for x, y in pairs
+            _choose(m, *pair, pool[at + 1], entry[at + 1][bit], f"chosen_{bit}_{i}") for i, pair in enumerate(pairs)
         ]
+        at += 2
 
-    constants = hold_constants(m, p, source, entry[_CHOOSING - 1])
+    constants = hold_constants(m, p, source, entry[choosing - 1])
     shared = {
         "tables": table_writes(m, source),
-        "lookup": Delay(m, Delay(m, job.mode.lookup, "lookup_in")[_CHOOSING], "lookup"),
-        "limits": Delay(m, Delay(m, job.limits, "limits_in")[_CHOOSING], "limits"),
+        "lookup": Delay(m, Delay(m, job.mode.lookup, "lookup_in")[choosing], "lookup"),
+        "limits": Delay(m, Delay(m, job.limits, "limits_in")[choosing], "limits"),
     }
     results = [
         requantise(
@@ -112,7 +125,7 @@ def build_drain(
         )
         for lane, total in enumerate(quarters)
     ]
-    latency = _CHOOSING + requantiser_latency(p.family)
+    latency = choosing + requantiser_latency(p.family)
     stored = Delay(m, masked(in_row[:lanes], step), "stored", control=True)
     address = register(m, row_at + group.shift_left(lanes.bit_length() - 1), "store_at")
     m.d.comb += [

@@ -45,7 +45,7 @@ def feed_layers(
     m.d.comb += skipper.values.eq(values)
 
     # The values that the skipper picks are lined up beside their rows of weights, and make the tile's one row of A.
-    load, swap = Delay(m, walker.load, "pick_load")[LAYER_FETCH - 1], Delay(m, walker.swap, "pick_swap")[LAYER_FETCH]
+    load, swap = Delay(m, walker.load, "pick_load")[LAYER_FETCH - 2], Delay(m, walker.swap, "pick_swap")[LAYER_FETCH]
     picked = Delay(m, skipper.value, "picked")[LAYER_FETCH - 1 - PICK_LATENCY]
     lined_up = register(
         m, Cat(register(m, picked, f"picked_{r}", enable=load[r]) for r in range(p.rows)), "lined_up", enable=swap

@@ -12,7 +12,7 @@ from operator import or_
 from typing import Any
 
 from amaranth.hdl import Cat, Module, Mux, Signal, signed
-from amaranth.lib import data, wiring
+from amaranth.lib import data, memory, wiring
 from amaranth.lib.wiring import In, Out
 
 from systolith.hdl.arith.pipeline import Delay, masked, register
@@ -58,11 +58,11 @@ class Skipper(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m, p = Module(), self.params
-        lane_bits, room = ceil_log(p.rows), Signal()
-        fields = {"values": self.values.shape(), "lanes": p.rows, "more": signed(lane_bits + 1), "ends": 1}
+        lane_bits, room, slot = ceil_log(p.rows), Signal(name="room"), Signal(range(_DEPTH), name="slot")
+        fields = {"slot": range(_DEPTH), "lanes": p.rows, "more": signed(lane_bits + 1), "ends": 1}
         layout = data.StructLayout(fields | {"word": len(self.row) - lane_bits})
         into, words, level = buffer(m, layout, _DEPTH, "words")
-        m.d.sync += room.eq(level < _DEPTH - self.latency - 5)
+        m.d.sync += room.eq(level < _DEPTH - self.latency - 8)
         step, ends = self._scan(m, room)
 
         scanned, ends = Delay(m, step, "scanned", control=True), Delay(m, ends, "ends")
@@ -73,14 +73,23 @@ class Skipper(wiring.Component):
             m.d.sync += word.eq(Mux(self.start, 0, word + 1))
         m.d.comb += [
             into.valid.eq(scanned[at] & register(m, lanes[2].any() | ends[at - 1], "wanted")),
-            into.payload.values.eq(Delay(m, self.values, "values")[3]),
             into.payload.lanes.eq(lanes[3]),
             into.payload.more.eq(register(m, sum(counts) - 2, "more")),
             into.payload.ends.eq(ends[at]),
             into.payload.word.eq(word),
+            into.payload.slot.eq(slot),
         ]
 
+        # The values wait beside the FIFO, so that its handshake has few loads.
         held = Signal(layout, reset_less=True)
+        m.submodules.values = values = memory.Memory(
+            shape=len(self.values.as_value()), depth=_DEPTH, init=[], attrs={"no_rw_check": 1}
+        )
+        writer, reader = values.write_port(), values.read_port()
+        m.d.comb += [writer.en.eq(1), writer.addr.eq(into.payload.slot), reader.addr.eq(held.slot)]
+        m.d.comb += writer.data.eq(Delay(m, self.values, "values")[3])
+        with m.If(into.valid):
+            m.d.sync += slot.eq(slot + 1)
         m.d.comb += [
             words.ready.eq(~self.valid | (self.ready & held.more[-1])),
             self.last.eq(held.ends & held.more[-1]),
@@ -91,9 +100,8 @@ class Skipper(wiring.Component):
             m.d.sync += [held.lanes.eq(held.lanes & (held.lanes - 1)), held.more.eq(held.more - 1)]
 
         lowest = register(m, (held.lanes & -held.lanes)[: p.rows], "lowest")
-        values = register(m, held.values, "picked_from")
         lane = Cat(Cat(lowest[i] for i in range(p.rows) if i >> bit & 1).any() for bit in range(lane_bits))
-        value = reduce(or_, (masked(values.word_select(i, len(self.value)), lowest[i]) for i in range(p.rows)))
+        value = reduce(or_, (masked(reader.data.word_select(i, len(self.value)), lowest[i]) for i in range(p.rows)))
         m.d.comb += [
             self.row.eq(Delay(m, Cat(lane, register(m, held.word, "picked_word")), "row")[PICK_LATENCY - 1]),
             self.value.eq(Delay(m, value, "value")[PICK_LATENCY - 1]),

@@ -39,11 +39,22 @@ class OutputQueue(wiring.Component):
     `in_flight`: the most cycles from a reservation to the write of its last lane. A ready sink never lowers `space`.
     `skewed`: lane i of `beat` comes i cycles after `write` and the flags. Each lane then has a RAM of its own,
     and delayed write addresses take the place of deskew registers.
+    `lag`: the data of `out` comes so many cycles after its handshake and flags, which keeps `ready` away from RAMs
+    that lie far apart. It is for a skewed queue, and a receiver that can wait for its data.
     """
 
     def __init__(
-        self, port: Port, *, family: Family, in_flight: int, slack: int, min_depth: int = 0, skewed: bool = False
+        self,
+        port: Port,
+        *,
+        family: Family,
+        in_flight: int,
+        slack: int,
+        min_depth: int = 0,
+        skewed: bool = False,
+        lag: int = 0,
     ) -> None:
+        self.lag = lag
         self.port, self.family, self.slack, self.skewed = port, family, slack, skewed
         self.depth = 1 << ceil_log(max(min_depth, in_flight + QUEUE_LATENCY - RAM_LATENCY + _CREDIT_RETURN + slack))
         super().__init__(
@@ -73,15 +84,20 @@ class OutputQueue(wiring.Component):
 
         write, address = Delay(m, self.write, "write", control=True), Delay(m, head, "head")
         banks = list(zip(self._banks(self.beat), self._banks(self.out.payload), strict=True))
-        for lag, (word_in, word_out) in enumerate(banks):
-            m.submodules[f"bank_{lag}"] = ram = Ram(width=len(word_in), depth=self.depth, family=self.family)
+        late_advance, late_tail = Delay(m, advance, "advance"), Delay(m, tail, "tail")
+        for skew, (word_in, word_out) in enumerate(banks):
+            m.submodules[f"bank_{skew}"] = ram = Ram(width=len(word_in), depth=self.depth, family=self.family)
+            word, lag = ram.read_data, self.lag if skew else 0
+            if self.lag and not skew:  # this bank holds the flags too, so it is read on time
+                bits = self.port.element.bits
+                word = Cat(Delay(m, word[:bits], "first_lane")[self.lag], word[bits:])
             m.d.comb += [
-                ram.write.eq(write[lag]),
-                ram.write_address.eq(address[lag]),
+                ram.write.eq(write[skew]),
+                ram.write_address.eq(address[skew]),
                 ram.write_data.eq(word_in),
-                ram.advance.eq(advance),
-                ram.read_address.eq(tail),
-                word_out.eq(ram.read_data),
+                ram.advance.eq(late_advance[lag]),
+                ram.read_address.eq(late_tail[lag]),
+                word_out.eq(word),
             ]
 
         stored = tokens(m, initial=0, most=self.depth, give=write[len(banks) - 1], take=read, name="stored")

@@ -47,10 +47,10 @@ def buffer(m: Module, layout: Any, depth: int, name: str) -> tuple[Any, Any, Any
     m.submodules[name] = held = fifo.SyncFIFOBuffered(width=len(into.payload.as_value()), depth=depth)
     m.d.comb += [
         held.w_data.eq(into.payload),
-        held.w_en.eq(into.valid),
-        into.ready.eq(held.w_rdy),
+        held.w_en.eq(fired(into)),
         out.payload.eq(held.r_data),
         out.valid.eq(held.r_rdy),
         held.r_en.eq(out.ready),
     ]
+    m.d.sync += into.ready.eq(held.level < depth - 1)
     return into, out, held.level

@@ -25,6 +25,7 @@ def queue_results(
     flags: dict[str, Any],
     slack: int,
     min_depth: int = 0,
+    lag: int = 0,
 ) -> Any:
     """Saturates skewed `sums` if asked and queues them for the stream `out`. Returns the queue's `space`.
 
@@ -41,6 +42,7 @@ def queue_results(
         slack=slack,
         min_depth=min_depth,
         skewed=True,
+        lag=lag,
     )
     m.d.comb += [
         queue.reserve.eq(reserve),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,12 +14,12 @@ from systolith.hdl.integers import ceil_div
 from systolith.hdl.network.format import GROUPS, MULTIPLIER_BITS, Mode
 from systolith.sim.beats import Array
 from systolith.sim.engine.descriptors import layer_descriptor
+from systolith.sim.network.blocks import blocks_of, layer_cycles
 from systolith.sim.network.graph import Layer, Network
-from systolith.sim.network.rewrite import LAYER_CYCLES, rewritten
-from systolith.sim.network.steps import Sweep, part_of, skipping, sweeps_of
+from systolith.sim.network.rewrite import rewritten
+from systolith.sim.network.steps import Sweep, skipping, sweeps_of
 from systolith.sim.systolic.framing import tiles
 
-_BLOCK_CYCLES = 256  # a block must last long enough to hide the fetch of the next one's descriptor
 _MOST_TERMS = 1 << 16
 
 
@@ -102,34 +102,17 @@ def _store_constants(p: EngineParams, name: str, sweep: Sweep, memory: _WeightMe
     return sweep.mode | Mode.UNIFORM * bool(uniform), fields
 
 
-def _blocks(p: EngineParams, sweep: Sweep) -> Iterator[Sweep]:
-    """Small blocks, because a layer's last is requantised with nothing to overlap it, but not so small as to wait."""
-    m = 2 * max(p.rows, p.mesh.min_period)
-    while m < p.depth and sweep.cycles(p, m) < _BLOCK_CYCLES:
-        m *= 2
-    m = min(m, p.depth)
-    if sweep.width > min(2 * m, p.depth):
-        count = max(sweep.width // m, ceil_div(sweep.width, p.depth))
-        stretches = np.array_split(np.arange(sweep.width), count)
-        yield from (part_of(sweep, y, int(x[0]), 1, len(x)) for y in range(sweep.height) for x in stretches)
-    else:
-        count = max(sweep.height // ceil_div(m, sweep.width), ceil_div(sweep.height, p.depth // sweep.width))
-        yield from (
-            part_of(sweep, int(y[0]), 0, len(y), sweep.width) for y in np.array_split(np.arange(sweep.height), count)
-        )
-
-
 def _compile_layer(
     p: EngineParams, name: str, layer: Layer, sweeps: list[Sweep], addresses: dict[str, int], memory: _WeightMemory
 ) -> CompiledLayer:
-    start, blocks, cycles = memory.words, list[bytes](), LAYER_CYCLES
+    start, blocks = memory.words, list[bytes]()
     for sweep in sweeps:
         if max(sweep.k, sweep.fields["runs"], len(sweep.words) * p.cols) > _MOST_TERMS:
             raise SystolithError(f"layer {name!r} has more than {_MOST_TERMS} inputs, taps or outputs: split it")
         mode, constants = _store_constants(p, name, sweep, memory)
         shape = {"k": sweep.k, "n": len(sweep.words) * p.cols, "b": memory.add(sweep.words), "b_stride": 1}
         by = sweep.requantiser
-        for block in _blocks(p, sweep):
+        for block in blocks_of(p, sweep):
             m, tables = block.height * block.width, sweep.tables is not None and not blocks
             places = {
                 "base": min(addresses[tensor] for tensor in layer.inputs),
@@ -139,9 +122,7 @@ def _compile_layer(
             limits = sweep.input_zero, by.zero_point, by.low, by.high
             flags = Flag.OVERLAP * bool(blocks)
             blocks.append(layer_descriptor(flags, mode | Mode.LOAD_TABLES * tables, limits, shape | {"m": m}, fields))
-            cycles += block.cycles(p, m) + 512 * tables
-        cycles += (GROUPS - 1) * m * (sweep is sweeps[-1] and not mode & Mode.POOL)
-    return CompiledLayer(name, blocks, (memory.words - start) * p.cols, cycles)
+    return CompiledLayer(name, blocks, (memory.words - start) * p.cols, layer_cycles(p, sweeps))
 
 
 def compile_network(network: Network, p: EngineParams, *, zero_skip: bool = True) -> Program:

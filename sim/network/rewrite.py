@@ -10,11 +10,9 @@ import numpy as np
 from systolith.hdl.engine.params import EngineParams
 from systolith.hdl.integers import ceil_div
 from systolith.sim.beats import Array
+from systolith.sim.network.blocks import layer_cycles
 from systolith.sim.network.graph import Conv, Layer, MaxPool, Network, Window
 from systolith.sim.network.steps import sweeps_of
-
-LAYER_CYCLES = 95
-"""About what a layer takes to start, and to leave the pipeline, on a 16x16 engine."""
 
 
 def _readers(network: Network, tensor: str) -> list[Layer]:
@@ -22,8 +20,7 @@ def _readers(network: Network, tensor: str) -> list[Layer]:
 
 
 def _cycles(p: EngineParams, network: Network, *layers: Layer) -> int:
-    sweeps = (sweep for layer in layers for sweep in sweeps_of(p, network, layer, {}))
-    return sum(sweep.cycles(p, sweep.height * sweep.width) + LAYER_CYCLES for sweep in sweeps)
+    return sum(layer_cycles(p, sweeps_of(p, network, layer, {})) for layer in layers)
 
 
 def _covering(window: Window, positions: tuple[int, int]) -> Window:

@@ -36,13 +36,6 @@ class Sweep:
     fields: dict[str, int]
     tables: Array | None = None
 
-    def cycles(self, p: EngineParams, m: int) -> int:
-        """About how long m of its windows keep the array, or the requantisers, busy."""
-        passes = self.fields["runs"] * ceil_div(self.k, p.rows)
-        constants = max(0, 3 * GROUPS + 1 + p.rows - max(m, p.rows))
-        groups = 1 if self.mode & Mode.POOL else min(GROUPS, ceil_div(len(self.bias), p.requantisers))
-        return len(self.words) * max(passes * max(m, p.mesh.min_period) + constants, m * groups + 2)
-
 
 def _geometry(window: Window, channels: int, *, whole_rows: bool) -> dict[str, int]:
     """With `whole_rows`, a row of the kernel is one run."""
