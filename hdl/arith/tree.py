@@ -8,10 +8,14 @@ from functools import reduce
 from operator import or_
 from typing import Any
 
-from amaranth.hdl import Cat, Module
+from amaranth.hdl import Cat, Module, Signal
+from amaranth.lib import data, wiring
+from amaranth.lib.wiring import In, Out
 
 from systolith.hdl.arith.pipeline import masked, register
 from systolith.hdl.arith.plan import select_latency
+from systolith.hdl.errors import SystolithError
+from systolith.hdl.integers import Int, ceil_div, ceil_log
 
 
 @dataclass(frozen=True)
@@ -28,12 +32,46 @@ def add_terms(m: Module, terms: Sequence[Term], name: str) -> Any:
 
     Terms come in order of shift, from 0. Only the last may be negative, and not if it is alone.
     """
-    level = 0
+    return _levels(m, terms, name)[-1][0].value
+
+
+class AdderTree(wiring.Component):
+    """The exact `total` of any `count` of `terms`: one a clock, `latency` cycles later.
+
+    `levels[n][i]` is adder i of level n + 1, which holds the sum of up to `2 << n` terms from number `i << n + 1` on.
+    """
+
+    def __init__(self, *, count: int, term: Int) -> None:
+        if count < 1:
+            raise SystolithError(f"an adder tree needs at least one term, not {count}")
+        self.latency = ceil_log(count)
+
+        def sum_of(terms: int) -> Any:
+            return Int.holding(term.low * terms, term.high * terms).shape
+
+        self.levels = [
+            [Signal(sum_of(min(2 << n, count)), name=f"level{n + 1}_{i}") for i in range(ceil_div(count, 2 << n))]
+            for n in range(self.latency)
+        ]
+        super().__init__({"terms": In(data.ArrayLayout(term.shape, count)), "total": Out(sum_of(count))})
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        built = _levels(m, [Term(value) for value in self.terms], "sum")
+        for wires, sums in zip(self.levels, built[1:], strict=True):
+            m.d.comb += [wire.eq(term.value) for wire, term in zip(wires, sums, strict=True)]
+        m.d.comb += self.total.eq(built[-1][0].value)
+        return m
+
+
+def _levels(m: Module, terms: Sequence[Term], name: str) -> list[Sequence[Term]]:
+    """`terms`, then the sums at each level of the tree."""
+    levels = [terms]
     while len(terms) > 1:
-        level += 1
         groups = [terms[i : i + 2] for i in range(0, len(terms), 2)]
-        terms = [_join(m, group, f"{name}_l{level}_{i}") for i, group in enumerate(groups)]
-    return terms[0].value
+        terms = [_join(m, group, f"{name}_l{len(levels)}_{i}") for i, group in enumerate(groups)]
+        levels.append(terms)
+    return levels
 
 
 def _join(m: Module, group: Sequence[Term], name: str) -> Term:

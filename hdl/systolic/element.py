@@ -1,4 +1,4 @@
-"""The weight-stationary PEs. Each adds its registers to the array's module, so a large mesh stays quick to generate."""
+"""The parts of a PE. Each adds its registers to the array's module, so a large mesh stays quick to generate."""
 
 from __future__ import annotations
 
@@ -10,6 +10,14 @@ from amaranth.hdl import Module, Signal
 from systolith.hdl.arith.pipeline import register
 from systolith.hdl.integers import Int
 from systolith.hdl.primitives.multiplier import Multipliers
+from systolith.hdl.probes import probe
+
+
+def probed_product(multipliers: Multipliers, a: Any, b: Any, name: str, *, at: int) -> Signal:
+    """a * b in the PE `name`, whose operands come `at` cycles after their beat."""
+    probe(f"{name}.a", a, at=at)
+    probe(f"{name}.b", b, at=at)
+    return multipliers.multiply(a, b, f"{name}_product")
 
 
 def stationary_weight(m: Module, bus: Any, load: Any, swap: Any, name: str) -> Signal:

@@ -7,8 +7,11 @@ from typing import Any
 from amaranth.hdl import Module
 from amaranth.lib import wiring
 
+from systolith.hdl.systolic.guards import too_long
+from systolith.hdl.systolic.os_array import OutputStationaryArray
 from systolith.hdl.systolic.os_control import output_stationary
 from systolith.hdl.systolic.params import MeshParams
+from systolith.hdl.systolic.ws_array import WeightStationaryArray
 from systolith.hdl.systolic.ws_control import weight_stationary
 
 
@@ -22,5 +25,13 @@ class Mesh(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         build = weight_stationary if self.params.dataflow == "ws" else output_stationary
-        build(m, self.params, self.a, self.b, self.c)
+        build(m, self.params, self.array(), self.overlong, self.a, self.b, self.c)
         return m
+
+    def array(self) -> Any:
+        """The PEs that the handshakes feed."""
+        return (WeightStationaryArray if self.params.dataflow == "ws" else OutputStationaryArray)(self.params)
+
+    def overlong(self, m: Module, valid: Any, last: Any) -> Any:
+        """`too_long` for the beats of `b`, from its handshakes a cycle late."""
+        return too_long(m, self.params.longest_k, valid, last)

@@ -19,6 +19,8 @@ from systolith.hdl.arith.accumulator import SumControl, accumulate, join_segment
 from systolith.hdl.arith.pipeline import Delay
 from systolith.hdl.arith.tree import select_one
 from systolith.hdl.primitives.multiplier import Multipliers
+from systolith.hdl.probes import probe
+from systolith.hdl.systolic.element import probed_product
 from systolith.hdl.systolic.params import MeshParams
 
 
@@ -55,9 +57,10 @@ class OutputStationaryArray(wiring.Component):
             for r in range(p.rows):
                 name = f"pe_{r}_{c}"
                 at = p.operand_delay + r + c
-                product = multipliers.multiply(a[r][at], b[c][at], f"{name}_product")
+                product = probed_product(multipliers, a[r][at], b[c][at], name, at=at)
                 product = Delay(m, product, f"{name}_product")[p.product_registers]
                 sums.append(accumulate(m, product, rows[r], c + 1, p.accumulator, name))
+                probe(f"{name}.sum", *sums[-1], at=p.product_delay + r + c + 1, kind=p.accumulator)
             drained = []
             for index, column in enumerate(zip(*sums, strict=True)):
                 finished = [row.last[c + 2 + index] for row in rows]

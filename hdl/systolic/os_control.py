@@ -5,21 +5,24 @@ Only a tile's last term ever waits: for the previous tile to drain, and for spac
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 from amaranth.hdl import Module, Signal
 
 from systolith.hdl.arith.pipeline import Delay, register
-from systolith.hdl.systolic.guards import sticky, too_long
-from systolith.hdl.systolic.os_array import OutputStationaryArray
+from systolith.hdl.systolic.guards import sticky
 from systolith.hdl.systolic.params import MeshParams
 from systolith.hdl.systolic.results import queue_results
 
 _FLAGS_AT = 2  # cycles from a tile's last term until its flags are known and its first row is reserved
 
 
-def output_stationary(m: Module, p: MeshParams, a: Any, b: Any, c: Any) -> None:
-    m.submodules.array = array = OutputStationaryArray(p)
+def output_stationary(
+    m: Module, p: MeshParams, array: Any, too_long: Callable[..., Any], a: Any, b: Any, c: Any
+) -> None:
+    """`array` has the ports of an `OutputStationaryArray`."""
+    m.submodules.array = array
     space, drained, take = Signal(name="space"), Signal(init=1, name="drained"), Signal(name="take")
     m.d.comb += [
         take.eq(a.valid & b.valid & (~a.payload.last | (space & drained))),
@@ -39,7 +42,7 @@ def output_stationary(m: Module, p: MeshParams, a: Any, b: Any, c: Any) -> None:
     disagree = register(m, a.payload.last != b.payload.last, "disagree")
     flags = {
         "last": finished[p.rows + _FLAGS_AT - 1],
-        "too_long": too_long(m, p.longest_k, taken, finished[1]),
+        "too_long": too_long(m, taken, finished[1]),
         "misframed": register(m, sticky(m, disagree, taken, finished[1]), "misframed", enable=finished[1]),
     }
     sums = [array.sums[col] for col in range(p.cols)]

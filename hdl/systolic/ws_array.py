@@ -19,8 +19,9 @@ from amaranth.lib.wiring import In, Out
 
 from systolith.hdl.arith.pipeline import Delay, register, register_or_zero
 from systolith.hdl.primitives.multiplier import Multipliers
+from systolith.hdl.probes import probe
 from systolith.hdl.systolic.corrections import activation_correction, weight_corrections
-from systolith.hdl.systolic.element import stationary_weight, winograd_product
+from systolith.hdl.systolic.element import probed_product, stationary_weight, winograd_product
 from systolith.hdl.systolic.params import MeshParams
 
 
@@ -73,10 +74,11 @@ class WeightStationaryArray(wiring.Component):
                 if p.winograd:
                     product = winograd_product(m, multipliers, [a[r][at] for r in held], weights, name)
                 else:
-                    product = multipliers.multiply(a[row][at], weights[0], f"{name}_product")
+                    product = probed_product(multipliers, a[row][at], weights[0], name, at=at)
                 # Winograd's partial sums may wrap: the corrected total fits, so its bits come out right.
                 kind = self.sum if p.winograd else p.a.times(p.b, row + 1)
                 partial = register(m, product + partial, f"{name}_sum", kind=kind)
+                probe(f"{name}.sum", partial, at=p.product_delay + row + c + 1)
             if p.winograd:
                 partial = register(m, partial - bottom[c], f"corrected_{c}", kind=self.sum)
             m.d.comb += self.sums[c].eq(partial)

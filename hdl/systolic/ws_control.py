@@ -8,23 +8,27 @@ All that is not needed to decide the next handshake works a cycle behind.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 from amaranth.hdl import Module, Mux, Signal
 
 from systolith.hdl.arith.pipeline import Delay, register
+from systolith.hdl.probes import probe
 from systolith.hdl.systolic.bank import BANK_LEAD, AccumulatorBank
-from systolith.hdl.systolic.guards import too_long, uneven_passes
+from systolith.hdl.systolic.guards import uneven_passes
 from systolith.hdl.systolic.params import MeshParams
 from systolith.hdl.systolic.results import queue_results
 from systolith.hdl.systolic.tiles import TileScheduler
-from systolith.hdl.systolic.ws_array import WeightStationaryArray
 
 _FLAGS_AT = 3  # cycles from a beat of A until its flags are known and its row is reserved
 
 
-def weight_stationary(m: Module, p: MeshParams, a: Any, b: Any, c: Any) -> None:
-    m.submodules.array = array = WeightStationaryArray(p)
+def weight_stationary(
+    m: Module, p: MeshParams, array: Any, too_long: Callable[..., Any], a: Any, b: Any, c: Any
+) -> None:
+    """`array` has the ports of a `WeightStationaryArray`."""
+    m.submodules.array = array
     m.submodules.bank = bank = AccumulatorBank(
         cols=p.cols, depth=p.depth, term=array.sum, total=p.accumulator, family=p.family
     )
@@ -64,13 +68,15 @@ def weight_stationary(m: Module, p: MeshParams, a: Any, b: Any, c: Any) -> None:
         bank.terms.eq(array.sums),
     ]
 
-    overlong = register(m, too_long(m, p.longest_k, b_taken, b_last), "tile_too_long", enable=swapped[2])
+    overlong = register(m, too_long(m, b_taken, b_last), "tile_too_long", enable=swapped[2])
     flags = {
         "last": Delay(m, a_last, "block_end")[_FLAGS_AT - 1],
         "too_long": Delay(m, overlong, "overlong")[_FLAGS_AT - 2],
         "misframed": uneven_passes(m, p.depth, row, a_taken, a_last, first, final),
     }
     totals = [bank.totals[col] for col in range(p.cols)]
+    for col, total in enumerate(totals):
+        probe(f"total_{col}.sum", total, at=p.sum_latency + col)
     reserve, lead = Delay(m, a_taken & final, "emit", control=True)[_FLAGS_AT - 1], p.sum_latency - _FLAGS_AT
     # The queue holds a whole block, so that a slow sink drains it during the next product's early passes.
     m.d.comb += tiles.space.eq(
