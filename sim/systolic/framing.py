@@ -1,18 +1,19 @@
-"""Matrix products as beats for the `mesh`, in either dataflow."""
+"""Matrix products as beats for the `mesh`, in either dataflow, and for the cores that are special meshes."""
 
 from __future__ import annotations
 
+from abc import abstractmethod
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from systolith.hdl.integers import ceil_div
 from systolith.hdl.systolic.operands import OperandParams
 from systolith.hdl.systolic.params import MeshParams, PEParams
 from systolith.sim.beats import Array, Beats, dtype_of
 from systolith.sim.job import Draw, Job
 from systolith.sim.systolic.model import matmul, result_dtype
+from systolith.sim.systolic.tiling import Tiling
 
 
 def tiles(matrix: Array, width: int) -> Array:
@@ -57,82 +58,101 @@ class Product(Job):
         return {"macs": macs, "macs_per_cycle": peak, "utilisation": macs / (peak * cycles) if cycles else None}
 
 
-class WeightStationaryProduct(Product):
-    """M is cut into blocks that fit the accumulator bank. Each block meets every `cols` columns of B in turn."""
-
-    def __init__(self, params: MeshParams, a: Array, b: Array) -> None:
-        super().__init__(params, a, b)
-        self.mesh, self.panels, self.passes = params, ceil_div(self.n, params.cols), ceil_div(self.k, params.rows)
-        # Blocks are even, because a short one would wait for its weights. Each run is (blocks, rows in each).
-        blocks = ceil_div(self.m, params.depth)
-        height, taller = divmod(self.m, blocks)
-        self.runs = [run for run in ((taller, height + 1), (blocks - taller, height)) if run[0]]
-
-    def _by_block(self, matrix: Array, width: int) -> list[Array]:
-        """For each run, `matrix` as (blocks, column tiles, rows, width)."""
-        parts = np.split(tiles(matrix, width), [self.runs[0][0] * self.runs[0][1]], axis=1)
-        return [part.reshape(-1, *run, width).swapaxes(0, 1) for part, run in zip(parts, self.runs, strict=False)]
-
-    def inputs(self) -> dict[str, Beats]:
-        a = [repeated(run, self.panels).swapaxes(0, 1) for run in self._by_block(self.a, self.mesh.rows)]
-        b = repeated(tiles(self.b, self.mesh.cols), sum(blocks for blocks, _ in self.runs))
-        return {"a": Beats.join([Beats.packets(run) for run in a]), "b": Beats.packets(b)}
-
-    def expected(self) -> dict[str, Beats]:
-        return {
-            "c": Beats.join([Beats.packets(run, self.flags) for run in self._by_block(self.golden, self.mesh.cols)])
-        }
-
-    def result(self, outputs: dict[str, Beats]) -> Array:
-        parts = np.split(outputs["c"].data, [self.runs[0][0] * self.runs[0][1] * self.panels])
-        runs = [
-            part.reshape(blocks, self.panels, height, -1).swapaxes(1, 2).reshape(blocks * height, -1)
-            for part, (blocks, height) in zip(parts, self.runs, strict=False)
-        ]
-        return self.shaped(np.concatenate(runs)[:, : self.n])
-
-    def schedule(self) -> dict[str, Array]:
-        start, cycles = self.mesh.rows, []  # the first tile loads before anything else can happen
-        for blocks, height in self.runs:
-            period, products = max(height, self.mesh.min_period), blocks * self.panels
-            final_passes = start + (np.arange(1, products + 1) * self.passes - 1) * period
-            cycles.append((final_passes[:, None] + np.arange(height)).ravel())
-            start += products * self.passes * period
-        return {"c": np.concatenate(cycles) + self.mesh.latency}
-
-
-class OutputStationaryProduct(Product):
-    """C is cut into tiles of the array's size, row by row."""
+class MeshProduct(Product):
+    """What the two dataflows share: B's beats, and the times of C's."""
 
     def __init__(self, params: MeshParams | PEParams, a: Array, b: Array) -> None:
         super().__init__(params, a, b)
         self.mesh = as_mesh(params)
-        self.down, self.across = ceil_div(self.m, self.mesh.rows), ceil_div(self.n, self.mesh.cols)
+        self.tiling = Tiling(self.mesh, self.m, self.k, self.n)
+
+    @abstractmethod
+    def origins(self) -> Array:
+        """For each beat of `a`, the (i, k, j) of its first term A[i, k] * B[k, j]."""
+
+    def _along_k(self, matrix: Array, width: int) -> Array:
+        """(K, n) as (column tiles, beats, lanes): a beat is one row of a tile, or in a tree a piece of a column."""
+        return tiles(matrix, width) if self.tiling.lanes == 1 else tiles(matrix.T, self.tiling.lanes).swapaxes(0, 1)
+
+    def _b_beats(self) -> Beats:
+        return Beats.packets(repeated(self._along_k(self.b, self.mesh.cols), self.tiling.blocks))
+
+    @property
+    def _panel_flags(self) -> Any:
+        """`flags` as (panels, 1). A tree cannot tell zeros that end the piece holding term `max_k` from padding."""
+        limit = self.params.longest_k
+        if self.flags and self.k <= limit + -limit % self.tiling.lanes:
+            return self.flags * np.any(self.b[limit:].T, axis=1, keepdims=True)
+        return self.flags
+
+    def schedule(self) -> dict[str, Array]:
+        tiling, start, cycles = self.tiling, 0, []
+        for blocks, height in tiling.runs:
+            starts = start + np.arange(blocks * tiling.panels + 1) * tiling.period(height)
+            cycles.append((starts[:-1, None] + tiling.wait(height) + np.arange(height)).ravel())
+            start = starts[-1]
+        return {"c": np.concatenate(cycles)}
+
+
+class WeightStationaryProduct(MeshProduct):
+    """M is cut into blocks that fit the accumulator bank. Each block meets every `cols` columns of B in turn."""
+
+    def _by_block(self, matrix: Array, width: int) -> list[Array]:
+        """For each run, `matrix` as (blocks, column tiles, rows, width)."""
+        runs = self.tiling.runs
+        parts = np.split(tiles(matrix, width), [runs[0][0] * runs[0][1]], axis=1)
+        return [part.reshape(-1, *run, width).swapaxes(0, 1) for part, run in zip(parts, runs, strict=False)]
 
     def inputs(self) -> dict[str, Beats]:
-        a = repeated(tiles(self.a.T, self.mesh.rows), self.across).swapaxes(0, 1)
-        return {"a": Beats.packets(a), "b": Beats.packets(repeated(tiles(self.b, self.mesh.cols), self.down))}
+        a = [repeated(run, self.tiling.panels).swapaxes(0, 1) for run in self._by_block(self.a, self.tiling.span)]
+        return {"a": Beats.join([Beats.packets(run) for run in a]), "b": self._b_beats()}
+
+    def origins(self) -> Array:
+        blocks = [block.ravel() for run in self._by_block(np.arange(self.m)[:, None], 1) for block in run]
+        panels, passes = range(0, self.n, self.mesh.cols), range(0, self.k, self.tiling.span)
+        return np.array([(i, k, j) for rows in blocks for j in panels for k in passes for i in rows])
+
+    def expected(self) -> dict[str, Beats]:
+        runs = self._by_block(self.golden, self.mesh.cols)
+        return {"c": Beats.join([Beats.packets(run, self._panel_flags) for run in runs])}
+
+    def result(self, outputs: dict[str, Beats]) -> Array:
+        runs, panels = self.tiling.runs, self.tiling.panels
+        parts = np.split(outputs["c"].data, [runs[0][0] * runs[0][1] * panels])
+        rows = [
+            part.reshape(blocks, panels, height, -1).swapaxes(1, 2).reshape(blocks * height, -1)
+            for part, (blocks, height) in zip(parts, runs, strict=False)
+        ]
+        return self.shaped(np.concatenate(rows)[:, : self.n])
+
+
+class OutputStationaryProduct(MeshProduct):
+    """C is cut into tiles of the array's size, row by row."""
+
+    def inputs(self) -> dict[str, Beats]:
+        a = repeated(self._along_k(self.a.T, self.mesh.rows), self.tiling.panels).swapaxes(0, 1)
+        return {"a": Beats.packets(a), "b": self._b_beats()}
+
+    def origins(self) -> Array:
+        blocks, panels = range(0, self.m, self.mesh.rows), range(0, self.n, self.mesh.cols)
+        return np.array([(i, k, j) for i in blocks for j in panels for k in range(0, self.k, self.tiling.span)])
 
     def expected(self) -> dict[str, Beats]:
         padded = tiles(self.golden.T, self.mesh.rows).swapaxes(1, 2).reshape(-1, self.n)
-        c = tiles(padded, self.mesh.cols).reshape(self.across, self.down, self.mesh.rows, -1).swapaxes(0, 1)
-        return {"c": Beats.packets(c, self.flags)}
+        c = tiles(padded, self.mesh.cols).reshape(self.tiling.panels, self.tiling.blocks, self.mesh.rows, -1)
+        return {"c": Beats.packets(c.swapaxes(0, 1), self._panel_flags)}
 
     def result(self, outputs: dict[str, Beats]) -> Array:
-        c = outputs["c"].data.reshape(self.down, self.across, self.mesh.rows, -1).swapaxes(1, 2)
-        return self.shaped(c.reshape(self.down * self.mesh.rows, -1)[: self.m, : self.n])
-
-    def schedule(self) -> dict[str, Array]:
-        ends = self.k - 1 + np.arange(self.down * self.across) * max(self.k, self.mesh.min_period)
-        return {"c": (ends[:, None] + np.arange(self.mesh.rows)).ravel() + self.mesh.latency}
+        c = outputs["c"].data.reshape(self.tiling.blocks, self.tiling.panels, self.mesh.rows, -1).swapaxes(1, 2)
+        return self.shaped(c.reshape(self.tiling.blocks * self.mesh.rows, -1)[: self.m, : self.n])
 
 
 def as_mesh(params: MeshParams | PEParams) -> MeshParams:
     return params.mesh if isinstance(params, PEParams) else params
 
 
-def mesh_product(params: MeshParams | PEParams, a: Array, b: Array) -> Product:
-    if isinstance(params, MeshParams) and params.dataflow == "ws":
+def mesh_product(params: MeshParams | PEParams, a: Array, b: Array) -> MeshProduct:
+    if as_mesh(params).dataflow == "ws":
         return WeightStationaryProduct(params, a, b)
     return OutputStationaryProduct(params, a, b)
 
@@ -140,9 +160,11 @@ def mesh_product(params: MeshParams | PEParams, a: Array, b: Array) -> Product:
 def drawn_product(params: MeshParams | PEParams, draw: Draw) -> Product:
     """A product whose beats are the ones drawn: several passes deep, and with nothing padded."""
     mesh = as_mesh(params)
+    span = Tiling(mesh, 1, 1, 1).span
+    steps = max(1, min(64 if mesh.dataflow == "os" else 4, mesh.longest_k // span))
+    k = steps * span
+    b = draw("b", k * mesh.cols // mesh.port("b").lanes).reshape(k, mesh.cols)
     if mesh.dataflow == "os":
-        k = min(64, mesh.longest_k)
-        return mesh_product(params, draw("a", k).T, draw("b", k))
-    m, passes = min(16, mesh.depth), max(1, min(4, mesh.longest_k // mesh.rows))
-    k = passes * mesh.rows
-    return mesh_product(params, untile(draw("a", passes * m).reshape(passes, m, -1), k), draw("b", k))
+        return mesh_product(params, draw("a", steps).reshape(k, mesh.rows).T, b)
+    m = min(16, mesh.depth)
+    return mesh_product(params, untile(draw("a", steps * m).reshape(steps, m, -1), k), b)
