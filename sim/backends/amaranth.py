@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 from amaranth.hdl import Cat
@@ -14,6 +15,12 @@ from systolith.toolchain.progress import step
 
 
 def simulate(stimulus: Stimulus) -> Recording:
+    with step("Simulating on Amaranth's simulator (`systolith tools install` brings a far faster one)"):
+        return perform(stimulus).recording()
+
+
+def perform(stimulus: Stimulus, watch: Callable[[Callable[[Any], int]], None] = lambda read: None) -> Player:
+    """Plays to the end. From the first input beat on, `watch` may read any signal in each cycle."""
     top, player = AxisTop(stimulus.params), Player(stimulus)
 
     async def bench(ctx: Any) -> None:
@@ -25,11 +32,12 @@ def simulate(stimulus: Stimulus) -> Recording:
                 word = word << len(signal) | value
             ctx.set(Cat(driven), word)
             player.sample(lambda name: ctx.get(getattr(top, name)))
+            if any(player.handshakes.values()):
+                watch(ctx.get)
             await ctx.tick()
 
-    with step("Simulating on Amaranth's simulator (`systolith tools install` brings a far faster one)"):
-        simulator = Simulator(top)
-        simulator.add_testbench(bench)
-        simulator.add_clock(1e-8)
-        simulator.run()
-    return player.recording()
+    simulator = Simulator(top)
+    simulator.add_testbench(bench)
+    simulator.add_clock(1e-8)
+    simulator.run()
+    return player

@@ -18,7 +18,8 @@ class Player:
         self._stimulus, params = stimulus, stimulus.params
         self._prefix = {port: axis_prefix(port, params.ports) for port in params.ports}
         self._words = {port: to_words(port, stimulus.inputs[port.name]) for port in params.inputs}
-        self._sent = dict.fromkeys(params.inputs, 0)
+        self.handshakes: dict[str, list[int]] = {port.name: [] for port in params.inputs}
+        """The cycle of each input beat taken so far. The first is cycle 0."""
         self._taken: dict[str, list[tuple[int, ...]]] = {port.name: [] for port in params.outputs}
         self._times: dict[str, list[int]] = {port.name: [] for port in params.outputs}
         self._cycle, self._start = 0, 0
@@ -32,15 +33,17 @@ class Player:
 
     def drive(self) -> list[int]:
         values: list[int] = []
-        for port, sent in self._sent.items():
-            values += (1, *self._words[port][sent]) if sent < len(self._words[port]) else [0] * (1 + len(port.wires))
+        for port, words in self._words.items():
+            sent = len(self.handshakes[port.name])
+            values += (1, *words[sent]) if sent < len(words) else [0] * (1 + len(port.wires))
         return values + [1] * len(self._taken)
 
     def sample(self, read: Callable[[str], int]) -> None:
-        if self._sent and not any(self._sent.values()):
+        if self.handshakes and not any(self.handshakes.values()):
             self._start = self._cycle
-        for port, sent in self._sent.items():
-            self._sent[port] += sent < len(self._words[port]) and read(f"{self._prefix[port]}_tready")
+        for port, words in self._words.items():
+            if len(self.handshakes[port.name]) < len(words) and read(f"{self._prefix[port]}_tready"):
+                self.handshakes[port.name].append(self._cycle - self._start)
         for port in self._stimulus.params.outputs:
             if read(f"{self._prefix[port]}_tvalid"):
                 self._taken[port.name].append(tuple(read(f"{self._prefix[port]}_{wire}") for wire in port.wires))
