@@ -6,27 +6,39 @@ import pkgutil
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from systolith.hdl.arith.tree import AdderTree as AdderTree
     from systolith.hdl.errors import CheckFailed as CheckFailed
     from systolith.hdl.errors import SystolithError as SystolithError
+    from systolith.hdl.integers import Int as Int
+    from systolith.hdl.systolic.line_params import ChainParams as ChainParams
+    from systolith.hdl.systolic.line_params import TreeParams as TreeParams
     from systolith.hdl.systolic.mesh import Mesh as Mesh
     from systolith.hdl.systolic.params import MeshParams as MeshParams
     from systolith.hdl.systolic.params import PEParams as PEParams
     from systolith.verbs.build import build as build
+    from systolith.verbs.compare import compare as compare
     from systolith.verbs.generate import generate as generate
     from systolith.verbs.run import run as run
+    from systolith.verbs.show import show as show
     from systolith.verbs.synth import synth as synth
     from systolith.verbs.tools import tools as tools
     from systolith.verbs.verify import verify as verify
 
 _HOMES = {
+    "AdderTree": "hdl.arith.tree",
     "CheckFailed": "hdl.errors",
     "SystolithError": "hdl.errors",
+    "Int": "hdl.integers",
+    "ChainParams": "hdl.systolic.line_params",
+    "TreeParams": "hdl.systolic.line_params",
     "Mesh": "hdl.systolic.mesh",
     "MeshParams": "hdl.systolic.params",
     "PEParams": "hdl.systolic.params",
     "build": "verbs.build",
+    "compare": "verbs.compare",
     "generate": "verbs.generate",
     "run": "verbs.run",
+    "show": "verbs.show",
     "synth": "verbs.synth",
     "tools": "verbs.tools",
     "verify": "verbs.verify",

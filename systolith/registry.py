@@ -11,6 +11,7 @@ from typing import Any
 
 from systolith.hdl.errors import SystolithError
 from systolith.hdl.params import CoreParams, Options
+from systolith.hdl.systolic.line_params import ChainParams, TreeParams
 from systolith.hdl.systolic.params import MeshParams, PEParams
 
 
@@ -23,6 +24,10 @@ class Core:
     - `drawn(params, draw) -> Job`: the work of a board's self-test.
 
     `bench` names a module in `systolith.cocotb_tests`.
+
+    `view` names a module in `systolith.cores`, if `show` can draw the core. It has one function:
+
+    - `scene(params, given, inputs, seed) -> Scene`: as for `load`, but `inputs` may be empty.
     """
 
     params: type[CoreParams]
@@ -30,6 +35,7 @@ class Core:
     bench: str
     inputs: tuple[str, ...]
     run_options: type[Options] = Options
+    view: str | None = None
 
     @property
     def name(self) -> str:
@@ -40,6 +46,10 @@ class Core:
         return importlib.import_module(f"systolith.cores.{self.jobs}")
 
     @property
+    def view_module(self) -> Any:
+        return importlib.import_module(f"systolith.cores.{self.view}")
+
+    @property
     def bench_module(self) -> str:
         return f"systolith.cocotb_tests.{self.bench}"
 
@@ -48,7 +58,9 @@ CORES = {
     core.name: core
     for core in (
         Core(PEParams, jobs="mesh", bench="systolic.mesh", inputs=("A", "B")),
-        Core(MeshParams, jobs="mesh", bench="systolic.mesh", inputs=("A", "B")),
+        Core(MeshParams, jobs="mesh", bench="systolic.mesh", inputs=("A", "B"), view="array_view"),
+        Core(ChainParams, jobs="line", bench="systolic.mesh", inputs=("A", "x"), view="array_view"),
+        Core(TreeParams, jobs="line", bench="systolic.mesh", inputs=("A", "x"), view="array_view"),
     )
 }
 
