@@ -8,9 +8,10 @@ SIM ?= icarus verilator
 BENCH ?=
 
 BIN := $(VENV)/bin
+AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo)
 FOLDERS := hdl toolchain sim boards cocotb_tests
 
-.PHONY: help demo test lint verilog regress synth bench simulators clean
+.PHONY: help demo test lint verilog regress synth bench simulators browser clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "  make %-9s %s\n", $$1, $$2}' Makefile
@@ -18,7 +19,7 @@ help: ## List these targets
 demo: $(VENV)/.core ## Generate an 8x8 mesh, multiply on its RTL, and synthesise it for ECP5
 	$(BIN)/python examples/demo.py
 
-test: $(VENV)/.dev simulators ## Run the unit tests and the cocotb regression
+test: $(VENV)/.dev simulators browser ## Run the unit tests and the cocotb regression
 	$(BIN)/pytest -n auto --dist worksteal
 
 # Type checkers do not follow pyproject.toml's folder mapping, so the folders are linked into one tree.
@@ -44,6 +45,11 @@ bench: $(VENV)/.dev simulators ## Measure the figures in docs/performance.md, or
 
 simulators: $(VENV)/.core
 	$(BIN)/systolith tools install
+
+# The viewer's page is tested in the `chromium` on PATH. Without apt, install it yourself.
+browser:
+	command -v chromium || { $(AS_ROOT) apt-get update -qq && $(AS_ROOT) env DEBIAN_FRONTEND=noninteractive \
+		apt-get install -qq --no-install-recommends chromium fonts-dejavu-core; }
 
 clean: ## Remove the environment and build/
 	rm -rf $(VENV) build

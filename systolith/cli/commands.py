@@ -13,7 +13,9 @@ from cyclopts import App, Group, Parameter
 
 import systolith
 from systolith.cli.report import reporting
+from systolith.hdl.errors import CheckFailed
 from systolith.hdl.params import Options
+from systolith.hdl.systolic.operands import OperandParams
 from systolith.registry import CORES, Core
 
 _REQUIRED = inspect.Parameter.empty
@@ -85,6 +87,13 @@ _CORE_VERBS = {
             _option("program", bool, False, "Load it with openFPGALoader."),
         ],
     ),
+    "show": (
+        "Watch a core's RTL work, cycle by cycle. With no input it makes a small example, 4 wide unless told.",
+        [
+            _output(None, "HTML file to write, instead of playing in the terminal."),
+            _option("seed", int, 42, "Seed of the example."),
+        ],
+    ),
 }
 
 
@@ -94,16 +103,57 @@ def _with_signature(command: Callable[..., None], parameters: Sequence[inspect.P
     return command
 
 
+def _positional(name: str, kind: Any, help: str, default: Any = _REQUIRED) -> inspect.Parameter:
+    return _option(name, kind, default, help).replace(kind=inspect.Parameter.POSITIONAL_ONLY)
+
+
+def _show(core: str, *inputs: Path, json: bool, **given: Any) -> None:
+    view = systolith.show(core, *inputs, **given)
+    if json or "output" in view.report:
+        reporting(lambda: view, json=json)
+    else:
+        view.play()
+    if view.scene.fault:
+        raise CheckFailed(str(view.scene.fault), view.report)
+
+
 def _core_command(verb: str, core: Core) -> Callable[..., None]:
     def command(*inputs: Path, json: bool = False, **given: Any) -> None:
-        reporting(lambda: getattr(systolith, verb)(core.name, *inputs, **given), json=json)
+        if verb == "show":
+            _show(core.name, *inputs, json=json, **given)
+        else:
+            reporting(lambda: getattr(systolith, verb)(core.name, *inputs, **given), json=json)
 
     parameters = [*_CORE_VERBS[verb][1], *_options_of(core.params, group=_CORE_OPTIONS)]
     if verb == "run":
-        files = Annotated[Path, Parameter(help="Input file.")]
-        inputs = [inspect.Parameter(role, inspect.Parameter.POSITIONAL_ONLY, annotation=files) for role in core.inputs]
-        parameters = [*inputs, *parameters, *_options_of(core.run_options)]
+        parameters += _options_of(core.run_options)
+    if verb in ("run", "show"):
+        default = _REQUIRED if verb == "run" else None
+        parameters[:0] = [_positional(role, Path, "Input file.", default) for role in core.inputs]
     return _with_signature(command, parameters)
+
+
+def _compare_command() -> Callable[..., None]:
+    def compare(*shape: int, json: bool = False, **given: Any) -> None:
+        """Set the chain, the tree and both meshes side by side for one product, from their cycle formulas."""
+        from systolith.cli.comparison import print_comparison
+
+        report = systolith.compare(*shape, **given)
+        if json:
+            reporting(lambda: report, json=True)
+        else:
+            print_comparison(report)
+
+    parameters = [
+        _positional("M", int, "Rows of A."),
+        _positional("K", int, "Columns of A, and rows of B."),
+        _positional("N", int, "Columns of B; 1 for a vector."),
+        _option("multipliers", int, 64, "Multipliers in each core."),
+        _option("bandwidth", float, 16, "Bytes that the memory moves in a clock cycle."),
+        _output(None, "File for the roofline plot: .png, .svg or .pdf."),
+        *_options_of(OperandParams, group=_CORE_OPTIONS),
+    ]
+    return _with_signature(compare, parameters)
 
 
 def tools(action: Literal["install"] | None = None, /, *, json: bool = False) -> None:
@@ -130,6 +180,7 @@ def make_app(tokens: Sequence[str]) -> App:
         app.command(group := App(name=verb, help=summary))
         for core in CORES.values() if verb in tokens[:1] else ():
             group.command(_core_command(verb, core), name=core.name, help=inspect.getdoc(core.params))
+    app.command(_compare_command())
     app.command(tools)
     app.command(boards)
     return app
