@@ -45,7 +45,7 @@ def compare(
     if k > DEFAULT_MAX_K and not params.get("acc_bits"):
         params = {"max_k": k} | params
     if k > (longest := ChainParams(**params).longest_k):
-        raise SystolithError(f"K is {k}, and these cores take {longest} terms: use --max-k {k}")
+        raise SystolithError(f"K is {k}, and these cores take {longest} terms: raise --max-k or --acc-bits")
 
     def cost(core: MeshParams | LineParams) -> dict[str, Any]:
         tiling = Tiling(core.mesh if isinstance(core, LineParams) else core, m, k, n)
