@@ -50,10 +50,29 @@ class Options:
             if within:
                 object.__setattr__(self, field.name, check_integer(field.name, value, *within))
 
+    def limits(self, name: str) -> tuple[int, int]:
+        """The `within` of a field."""
+        return next(field.metadata["within"] for field in dataclasses.fields(self) if field.name == name)
+
     def changed(self) -> dict[str, Any]:
         """The fields that differ from their defaults."""
         values = ((field, getattr(self, field.name)) for field in dataclasses.fields(self))
         return {field.name: value for field, value in values if value != field.default}
+
+
+@dataclass(frozen=True)
+class Wire:
+    """A port that is not part of a stream. It has the same name in Amaranth and in Verilog."""
+
+    name: str
+    direction: Literal["in", "out"]
+    bits: int
+
+    @property
+    def member(self) -> Any:
+        from amaranth.lib import wiring
+
+        return (wiring.In if self.direction == "in" else wiring.Out)(self.bits)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,6 +91,11 @@ class CoreParams(Options, ABC):
     @abstractmethod
     def component(self) -> Any:
         """A new `wiring.Component`, with one stream attribute for each port."""
+
+    @property
+    def wires(self) -> tuple[Wire, ...]:
+        """The component's other ports."""
+        return ()
 
     @property
     def inputs(self) -> tuple[Port, ...]:

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from systolith.hdl.arith.tree import AdderTree as AdderTree
+    from systolith.hdl.engine.engine import Engine as Engine
+    from systolith.hdl.engine.params import EngineParams as EngineParams
     from systolith.hdl.errors import CheckFailed as CheckFailed
     from systolith.hdl.errors import SystolithError as SystolithError
     from systolith.hdl.integers import Int as Int
@@ -31,6 +33,8 @@ _HOMES = {
     "Int": "hdl.integers",
     "ChainParams": "hdl.systolic.line_params",
     "TreeParams": "hdl.systolic.line_params",
+    "Engine": "hdl.engine.engine",
+    "EngineParams": "hdl.engine.params",
     "Mesh": "hdl.systolic.mesh",
     "MeshParams": "hdl.systolic.params",
     "PEParams": "hdl.systolic.params",

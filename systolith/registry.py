@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from systolith.hdl.engine.params import EngineParams, EngineRunOptions
 from systolith.hdl.errors import SystolithError
 from systolith.hdl.params import CoreParams, Options
 from systolith.hdl.systolic.line_params import ChainParams, TreeParams
@@ -61,6 +62,7 @@ CORES = {
         Core(MeshParams, jobs="mesh", bench="systolic.mesh", inputs=("A", "B"), view="array_view"),
         Core(ChainParams, jobs="line", bench="systolic.mesh", inputs=("A", "x"), view="array_view"),
         Core(TreeParams, jobs="line", bench="systolic.mesh", inputs=("A", "x"), view="array_view"),
+        Core(EngineParams, jobs="engine", bench="engine.engine", inputs=("A", "B"), run_options=EngineRunOptions),
     )
 }
 
