@@ -60,6 +60,8 @@ class Product(Job):
 class MeshProduct(Product):
     """What the two dataflows share: B's beats, and the times of C's."""
 
+    params: MeshParams | PEParams
+
     def __init__(self, params: MeshParams | PEParams, a: Array, b: Array) -> None:
         super().__init__(params, a, b)
         self.mesh = as_mesh(params)

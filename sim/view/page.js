@@ -87,3 +87,4 @@ document.onkeydown = (event) => {
 
 show(scene.opening);
 select(scene.selected);
+boxes[scene.selected]?.scrollIntoView({ block: "nearest", inline: "nearest", container: "nearest" });

@@ -2,38 +2,41 @@
 
 from __future__ import annotations
 
+import asyncio
 import itertools
 import sys
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass
 
-from blessed import Terminal
-from rich.console import Console, Group
-from rich.live import Live
-from rich.text import Text
+from prompt_toolkit import Application
+from prompt_toolkit.formatted_text import StyleAndTextTuples
+from prompt_toolkit.key_binding import KeyBindings
+from prompt_toolkit.layout import FormattedTextControl, Layout, Window
+from rich.console import Console
 
+from systolith.hdl.errors import SystolithError
 from systolith.sim.view.scene import Box, Scene, Style
 
 _COLOURS: dict[Style, str] = {
     "plain": "",
     "label": "bold",
-    "idle": "dim",
-    "a": "dodger_blue1",
-    "b": "dark_orange",
+    "idle": "#808080",
+    "a": "#0087ff",
+    "b": "#d77700",
     "used": "reverse",
-    "busy": "bold black on pale_green3",
-    "padding": "dim italic",
-    "queued": "dim",
-    "done": "bold green",
-    "wrong": "bold white on red",
+    "busy": "bold #000000 bg:#87d7af",
+    "padding": "italic #808080",
+    "queued": "#808080",
+    "done": "bold ansigreen",
+    "wrong": "bold #ffffff bg:#d70000",
 }
 # A piece of wire, by the sides that it reaches: down, left, right and up.
 _JOINTS = {"lr": "─", "l": "─", "r": "─", "du": "│", "d": "│", "u": "│", "ru": "└", "lu": "┘", "dlr": "┬"}
 _FRAMES = {1: ["[]"], 2: ["┌┐", "└┘"]}
 _SPEEDS = (0.5, 1, 2, 4, 8, 16, 32)  # cycles a second
-_STEPS = {"KEY_RIGHT": 1, "KEY_LEFT": -1, "KEY_HOME": -sys.maxsize, "KEY_END": sys.maxsize}
-_SCROLLS = {"h": (-8, 0), "l": (8, 0), "k": (0, -2), "j": (0, 2), "KEY_UP": (0, -2), "KEY_DOWN": (0, 2)}
+_PACES = {"+": 1, "=": 1, "-": -1}
+_STEPS = {"right": 1, "left": -1, "home": -sys.maxsize, "end": sys.maxsize}
+_SCROLLS = {"h": (-8, 0), "l": (8, 0), "k": (0, -2), "j": (0, 2), "up": (0, -2), "down": (0, 2)}
 
 Cell = tuple[str, Style]
 
@@ -91,7 +94,6 @@ class _Player:
     top: int = 0
 
     def press(self, key: str) -> None:
-        """No key means that a cycle's time has passed."""
         last = self.scene.cycles - 1
         if key == " ":
             self.playing = not self.playing
@@ -100,47 +102,61 @@ class _Player:
             self.cycle, self.playing = max(0, min(self.cycle + _STEPS[key], last)), False
         elif key in _SCROLLS:
             self.left, self.top = self.left + _SCROLLS[key][0], self.top + _SCROLLS[key][1]
-        elif key in ("+", "=", "-"):
-            self.speed = max(0, min(self.speed + (-1 if key == "-" else 1), len(_SPEEDS) - 1))
-        elif not key and self.playing:
-            self.cycle = min(self.cycle + 1, last)
-            self.playing = self.cycle < last
+        else:
+            self.speed = max(0, min(self.speed + _PACES[key], len(_SPEEDS) - 1))
 
-    def screen(self, width: int, height: int) -> Group:
+    def screen(self, width: int, height: int) -> StyleAndTextTuples:
         scene, rows = self.scene, max(1, height - 3)
         self.left, self.top = max(0, min(self.left, scene.width - width)), max(0, min(self.top, scene.height - rows))
-        state = f"playing {_SPEEDS[self.speed]}/s" if self.playing else f"paused {_SPEEDS[self.speed]}/s"
+        text: StyleAndTextTuples = [("bold", scene.title), ("", f": {scene.caption(self.cycle)}\n")]
+        for row in _canvas(scene, self.cycle)[self.top : self.top + rows]:
+            text += [*((_COLOURS[style], letter) for letter, style in row[self.left : self.left + width]), ("", "\n")]
+        state = f"{'playing' if self.playing else 'paused'} {_SPEEDS[self.speed]}/s"
         scroll = "  h j k l scroll" if scene.width > width or scene.height > rows else ""
-        lines = [
-            Text.assemble((scene.title, "bold"), f": {scene.caption(self.cycle)}"),
-            *self._picture(width, rows),
-            Text(scene.verdict, _COLOURS["wrong" if scene.fault else "done"]),
-            Text.assemble(f"{state:14}", (f"space play  ← → step  + - speed{scroll}  q quit", "dim")),
+        return [
+            *text,
+            (_COLOURS["wrong" if scene.fault else "done"], scene.verdict),
+            ("", f"\n{state:14}"),
+            (_COLOURS["idle"], f"space play  ← → step  + - speed{scroll}  q quit"),
         ]
-        for line in lines:
-            line.truncate(width)
-        return Group(*lines)
 
-    def _picture(self, width: int, height: int) -> Iterator[Text]:
-        for row in _canvas(self.scene, self.cycle)[self.top : self.top + height]:
-            runs = itertools.groupby(row[self.left : self.left + width], key=lambda cell: cell[1])
-            yield Text.assemble(*(("".join(cell[0] for cell in run), _COLOURS[style]) for style, run in runs))
+    def run(self) -> None:
+        keys = KeyBindings()
+        for key in (" ", *_STEPS, *_SCROLLS, *_PACES):
+            keys.add(key)(lambda event: self.press(event.key_sequence[0].key))
+        for key in ("q", "c-c"):
+            keys.add(key)(lambda event: event.app.exit())
+        picture = FormattedTextControl(lambda: self.screen(*reversed(app.output.get_size())), show_cursor=False)
+        app: Application[None] = Application(Layout(Window(picture)), key_bindings=keys, full_screen=True)
+
+        async def clock() -> None:
+            while True:
+                await asyncio.sleep(1 / _SPEEDS[self.speed])
+                if self.playing:
+                    self.cycle = min(self.cycle + 1, self.scene.cycles - 1)
+                    self.playing = self.cycle < self.scene.cycles - 1
+                    app.invalidate()
+
+        def start() -> None:
+            app.create_background_task(clock())
+
+        app.run(pre_run=start)
 
 
 def play(scene: Scene) -> None:
-    """Plays until q is pressed. Without a terminal to do it in, prints every frame."""
-    console = Console()
-    if not (sys.stdin.isatty() and sys.stdout.isatty()):
-        for cycle in range(scene.cycles):
-            console.out(frame(scene, cycle), end="\n\n", highlight=False)
-        console.out(scene.verdict, highlight=False)
-        return
-    keyboard, player = Terminal(), _Player(scene, scene.opening, playing=not scene.fault)
-    with keyboard.cbreak(), Live(console=console, screen=True, auto_refresh=False) as live:
-        while True:
-            live.update(player.screen(*console.size), refresh=True)
-            key = keyboard.inkey(timeout=1 / _SPEEDS[player.speed])
-            if key == "q":
-                break
-            player.press(str(key.name if key.is_sequence else key))
-    console.out(frame(scene, player.cycle), scene.verdict, sep="\n", highlight=False)
+    """Plays until q is pressed, and leaves that frame behind. Without a terminal, prints every frame."""
+    console, cycles = Console(), range(scene.cycles)
+    if not console.encoding.startswith("utf"):
+        raise SystolithError(
+            f"{console.encoding} output cannot hold the picture: set PYTHONUTF8=1, or use -o FILE.html"
+        )
+    if sys.stdin.isatty() and sys.stdout.isatty():
+        player = _Player(scene, scene.opening, playing=not scene.fault)
+        if scene.fault:
+            box = scene.boxes[scene.fault.box]
+            player.left, player.top = box.x - console.width // 2, box.y - console.height // 2
+        player.run()
+        cycles = range(player.cycle, player.cycle + 1)
+    for cycle in cycles:
+        console.out(frame(scene, cycle), end="\n\n", highlight=False)
+    console.out(scene.verdict, highlight=False)

@@ -14,19 +14,18 @@ import systolith
 from systolith import AdderTree, ChainParams, Int, SystolithError, TreeParams
 from systolith.cocotb_tests.brief import Brief
 from systolith.cocotb_tests.launch import run_bench
-from systolith.cocotb_tests.systolic.products import random_matrix, random_operands
+from systolith.cocotb_tests.systolic.products import random_matrix
 from systolith.registry import CORES
 from systolith.sim import selftest
-from systolith.sim.backends.choose import play
-from systolith.sim.systolic.framing import drawn_product, mesh_product
+from systolith.sim.systolic.framing import drawn_product
 from systolith.toolchain.sources import simulation_sources
 from systolith.toolchain.verilog import command_line
-from tests.systolic.test_properties import meshes, reference
+from tests.systolic import test_properties
 
 
 @st.composite
 def lines(draw):
-    mesh, size = draw(meshes()), draw(st.integers(1, 9))
+    mesh, size = draw(test_properties.meshes()), draw(st.integers(1, 9))
     shared = {k: v for k, v in mesh.changed().items() if k not in ("rows", "cols", "dataflow", "depth", "multiplier")}
     shared |= {"size": size, "multiplier": draw(st.sampled_from(["auto", "lut"]))}
     vector = draw(st.sampled_from([None, "held", "broadcast"]))
@@ -61,12 +60,7 @@ def test_a_fault_in_the_tree_fails_the_bench(register, caught_by):
 @settings(max_examples=60)
 @given(lines(), st.tuples(st.integers(1, 12), st.integers(1, 25), st.integers(1, 2)), st.integers(0, 99))
 def test_the_rtl_is_right_and_on_time(params, shape, seed):
-    a, b = random_operands(np.random.default_rng(seed), params, *shape)
-    job = mesh_product(params, a, b)
-    recording = play(job, "amaranth")
-    assert recording.difference(job.expected()) is None
-    assert job.result(recording.outputs).tolist() == reference(params, a, b)
-    assert recording.schedule["c"].tolist() == job.schedule()["c"].tolist()
+    test_properties.test_the_rtl_is_right_and_on_time.hypothesis.inner_test(params, shape, seed)
 
 
 @pytest.mark.parametrize(
