@@ -150,8 +150,7 @@ class _Drawing:
         terms = step.terms if step.padding else step.terms[: self.job.k - step.terms.start]
         k = terms[-1] if unit.multiplies or len(terms) == 1 else f"{terms[0]}-{terms[-1]}"
         target = "padding" if step.padding else self._element(step.i, step.j)
-        total = f"{step.sum} ({step.error})" if step.error else str(step.sum)
-        return [str(step.cycle), target, str(k), *_product(step), total]
+        return [str(step.cycle), target, str(k), *_product(step), step.error or str(step.sum)]
 
     def _element(self, i: int, j: int) -> str:
         return f"{self.c_name}[{i},{j}]" if self.job.n > 1 else f"{self.c_name}[{i}]"
