@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     from systolith.hdl.systolic.params import MeshParams as MeshParams
     from systolith.hdl.systolic.params import PEParams as PEParams
     from systolith.verbs.build import build as build
-    from systolith.verbs.compile import compile as compile
     from systolith.verbs.compare import compare as compare
+    from systolith.verbs.compile import compile as compile
     from systolith.verbs.generate import generate as generate
     from systolith.verbs.infer import infer as infer
     from systolith.verbs.run import run as run

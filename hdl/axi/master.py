@@ -20,7 +20,9 @@ _UNANSWERED_BITS = 8
 
 
 def _realigned_lines(m: Module, lines: Any, realigner: Realigner, side: str, name: str) -> Any:
-    """Gives `realigner` a move for each line, whose address is its `side`. Returns the lines, for the address channel."""
+    """Gives `realigner` a move for each line, whose address is its `side`. Returns the lines, for the address
+    channel.
+    """
     m.submodules[f"{name}_realigner"] = realigner
     moves, waiting, _ = buffer(m, move_layout(realigner.bus_bytes), LINES_IN_FLIGHT, f"{name}_moves")
     held, requests = new_stream(LINE, f"{name}_line"), new_stream(LINE, f"{name}_request")

@@ -1,7 +1,7 @@
 """The engine's memories, array, accumulator bank and result queue.
 
-Activations and weights meet in the array, and the bank adds up its passes. The sums of a multiply then leave the engine.
-Those of a layer are requantised into the activation memory.
+Activations and weights meet in the array, and the bank adds up its passes. The sums of a multiply then leave the
+engine. Those of a layer are requantised into the activation memory.
 """
 
 from __future__ import annotations

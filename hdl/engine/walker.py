@@ -32,9 +32,10 @@ _STATE = ("starting", "in_layer", "paused", "reading", "lagging", "out_of_range"
 class Walker(wiring.Component):
     """Takes the next step as soon as the last tile of this one is in use, so the array never waits between them.
 
-    `pad` and `swap` are the array's. Its `load`, the addresses, and `visit` with all that describes it, come a cycle later.
-    `reading` is high while any step has operands left to read, and `lagging` while one before the latest has.
-    `step` may be valid only while it is ready. A layer that skips zeros takes its rows of B from `picked` and `picked_last`.
+    `pad` and `swap` are the array's. Its `load`, the addresses, and `visit` with all that describes it, come a cycle
+    later. `reading` is high while any step has operands left to read, and `lagging` while one before the latest has.
+    `step` may be valid only while it is ready. A layer that skips zeros takes its rows of B from `picked` and
+    `picked_last`.
     """
 
     def __init__(self, params: EngineParams) -> None:

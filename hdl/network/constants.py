@@ -1,7 +1,8 @@
 """A layer's biases, scales and tables, from the weight memory to the requantisers.
 
-Before each panel the walker pauses, and 3 x GROUPS words are read in place of weights: the biases, then the multipliers'
-low words, then the shifts with the multipliers' high bits. They wait in small RAMs until the panel's sums come.
+Before each panel the walker pauses, and 3 x GROUPS words are read in place of weights: the biases, then the
+multipliers' low words, then the shifts with the multipliers' high bits. They wait in small RAMs until the panel's sums
+come.
 """
 
 from __future__ import annotations

@@ -35,7 +35,9 @@ class Drain:
 
 
 def _choose(m: Module, first: Any, second: Any, larger: Any, which: Any, name: str) -> Any:
-    """Two cycles later: the `larger`, or else the one that `which` says. Both controls come a cycle after the values."""
+    """Two cycles later: the `larger`, or else the one that `which` says. Both controls come a cycle after the
+    values.
+    """
     less, first, second = (register(m, value, name) for value in (first < second, first, second))
     return register(m, Mux(Mux(larger, less, which), second, first), name)
 
@@ -107,7 +109,7 @@ def build_drain(
         at += 2
 
     constants = hold_constants(m, p, source, entry[choosing - 1])
-    shared = {
+    shared: dict[str, Any] = {
         "tables": table_writes(m, source),
         "lookup": Delay(m, Delay(m, job.mode.lookup, "lookup_in")[choosing], "lookup"),
         "limits": Delay(m, Delay(m, job.limits, "limits_in")[choosing], "limits"),

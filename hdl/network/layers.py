@@ -17,7 +17,9 @@ from systolith.hdl.network.skipper import PICK_LATENCY, Skipper
 from systolith.hdl.network.window import Events, lanes_inside, walk_windows
 
 LAYER_FETCH = 3 + FEATURE_LATENCY + 1
-"""Cycles from a handshake in the walker until the array sees it: offsets, their choice and sum, the memory, the zero point."""
+"""Cycles from a handshake in the walker until the array sees it: offsets, their choice and sum, the memory, the zero
+point.
+"""
 
 
 def feed_layers(
@@ -65,7 +67,9 @@ def _gather(
     live: Any,
     live_layer: Any,
 ) -> Any:
-    """`rows` activations less their zero point, with zeros for padding, `LAYER_FETCH - 1` cycles after their offsets."""
+    """`rows` activations less their zero point, with zeros for padding, `LAYER_FETCH - 1` cycles after their
+    offsets.
+    """
     # A layer that skips zeros overlaps no other, so its scan has the memory to itself.
     scanning = register(m, walker.in_layer & walker.layer.mode.skip_zeros, "scanning")
     layer = live.shape()(register(m, Mux(scanning, walker.layer, live), "gathering"))

@@ -27,7 +27,8 @@ PICK_LATENCY = 3
 
 
 class Skipper(wiring.Component):
-    """`start` scans k values once for each `cols` of n. The caller answers `offset`, `latency` cycles later, with `values`.
+    """`start` scans k values once for each `cols` of n. The caller answers `offset`, `latency` cycles later, with
+    `values`.
 
     The last word of each scan is kept even if it is empty, so that every panel has a `last`.
     """

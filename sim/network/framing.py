@@ -71,7 +71,9 @@ class Inference(Job):
         return self.program.weights.size + (self.count + self.profiled) * each + 1000 * self.runs
 
     def measured(self, outputs: dict[str, Beats]) -> dict[str, Any]:
-        """A layer that runs alone waits for its first descriptor, which a whole list fetches ahead: that is left out."""
+        """A layer that runs alone waits for its first descriptor, which a whole list fetches ahead: that is left
+        out.
+        """
         counters = read_reports(self.engine, outputs["report"])[1:, 1:]
         whole, alone = counters[: self.count], counters[self.count :].reshape(self.profiled, -1, len(CAUSES))[:, 1:]
         layers = (alone.sum(2) - alone[..., list(CAUSES).index("sequencing")]).mean(0)

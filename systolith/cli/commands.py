@@ -40,6 +40,7 @@ def _options_of(options: type[Options], **settings: Any) -> list[inspect.Paramet
 
 _JSON = _option("json", bool, False, "Print one JSON object on stdout.")
 _RESET_LOW = _option("reset_low", bool, False, "Ports aclk and aresetn (active low) instead of clk and rst.")
+_ON = _option("on", str, None, "model, amaranth, icarus or verilator; the fastest RTL simulator present.")
 _PLACER_SEED = _option("seed", int, 1, "Seed of the placer.")
 
 _CORE_VERBS = {
@@ -65,7 +66,7 @@ _CORE_VERBS = {
         "Run your data on a core's RTL, and check it against the golden model.",
         [
             _output(None, "File for the result: .npy or .csv."),
-            _option("on", str, None, "model, amaranth, icarus or verilator; the fastest RTL simulator present."),
+            _ON,
         ],
     ),
     "synth": (
@@ -156,6 +157,29 @@ def _compare_command() -> Callable[..., None]:
     return _with_signature(compare, parameters)
 
 
+def _network_command(verb: Literal["infer", "compile"]) -> Callable[..., None]:
+    def command(*files: Path, json: bool = False, **given: Any) -> None:
+        reporting(lambda: getattr(systolith, verb)(*files, **given), json=json)
+
+    parameters = [_positional("MODEL", Path, "A TFLite or ONNX model, or a compiled network.")]
+    if verb == "infer":
+        parameters += [
+            _positional("INPUT", Path, "A .npy or IDX file, a picture, or a folder of pictures."),
+            _output(None, "File for the outputs: .npy or .csv."),
+            _ON,
+            _option("labels", Path, None, "The right classes, to report accuracy."),
+            _option("zero_skip", bool, True, "Skip zeros in fully connected layers.", negative="--no-zero-skip"),
+        ]
+    else:
+        parameters.append(_output(None, "File for the compiled network."))
+    parameters += [
+        _option("calibrate", Path, None, "Typical inputs, to quantise a float ONNX model."),
+        _option("pixels", Literal["auto", "raw", "unit", "signed"], "auto", "Pixels as 0 to 255, 0 to 1 or -1 to 1."),
+        *_options_of(CORES["engine"].params, group=_CORE_OPTIONS),
+    ]
+    return _with_signature(command, parameters)
+
+
 def tools(action: Literal["install"] | None = None, /, *, json: bool = False) -> None:
     """List the external tools; `tools install` first fetches the simulators that are missing."""
     reporting(lambda: systolith.tools(install=bool(action)), json=json)
@@ -181,6 +205,8 @@ def make_app(tokens: Sequence[str]) -> App:
         for core in CORES.values() if verb in tokens[:1] else ():
             group.command(_core_command(verb, core), name=core.name, help=inspect.getdoc(core.params))
     app.command(_compare_command())
+    app.command(_network_command("infer"), name="infer", help="Run an int8 network on the engine's RTL.")
+    app.command(_network_command("compile"), name="compile", help="Check a network against an engine, and save it.")
     app.command(tools)
     app.command(boards)
     return app

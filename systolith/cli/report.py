@@ -29,8 +29,20 @@ def _lines(report: Mapping[str, Any], indent: str) -> Iterator[str]:
         if isinstance(value, Mapping):
             yield f"{indent}{key}"
             yield from _lines(value, indent + "  ")
+        elif isinstance(value, list) and value and isinstance(value[0], Mapping):
+            yield f"{indent}{key}"
+            yield from _table(value, indent + "  ")
         else:
             yield f"{indent}{key:<{width}}  {_text(key, value)}"
+
+
+def _table(rows: list[Mapping[str, Any]], indent: str) -> Iterator[str]:
+    """The first column, which is a name of any length, is printed last."""
+    name, *keys = rows[0]
+    cells = [[*keys, name], *([_text(key, row[key]) for key in (*keys, name)] for row in rows)]
+    widths = [max(len(line[column]) for line in cells) for column in range(len(keys))]
+    for *figures, label in cells:
+        yield indent + "  ".join([*(figure.rjust(width) for figure, width in zip(figures, widths, strict=True)), label])
 
 
 def _text(key: str, value: Any) -> str:
@@ -39,7 +51,7 @@ def _text(key: str, value: Any) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, float):
-        return f"{value:.2%}" if key == "utilisation" else f"{value:.5g}"
+        return f"{value:.2%}" if key in ("utilisation", "accuracy") else f"{value:.7g}"
     if isinstance(value, list):
         return (" x " if key == "shape" else ", ").join(map(str, value)) or "-"
-    return str(value)
+    return str(value) if str(value).isprintable() else ascii(value)

@@ -59,7 +59,7 @@ def array_bytes(path: Path, array: Array) -> bytes:
 
     content = io.BytesIO()
     if path.suffix.lower() == ".csv":
-        np.savetxt(content, np.atleast_1d(array), fmt="%s", delimiter=",")
+        np.savetxt(content, array.reshape(len(array), -1) if array.ndim else array[None], fmt="%s", delimiter=",")
     else:
         np.save(content, array, allow_pickle=False)
     return content.getvalue()

@@ -59,7 +59,7 @@ def test_any_shape_on_any_engine(rows, cols, axi_bits, depth, shape):
 
 @pytest.mark.parametrize(
     "shape, cause",
-    [((1, 300, 100), "weights"), ((400, 2, 64), "writing"), ((200, 150, 1), "padding"), ((67, 130, 45), None)],
+    [((1, 300, 100), "weights"), ((200, 150, 1), "reading"), ((256, 9, 256), "padding")],
 )
 def test_the_counters_name_the_bottleneck(cli, shape, cause):
     a, b = random_operands(np.random.default_rng(1), small(), *shape)
@@ -68,7 +68,7 @@ def test_the_counters_name_the_bottleneck(cli, shape, cause):
     sizes = "--rows 4 --cols 4 --weight-kib 5 --activation-kib 3 --depth 64 --axi-bits 64"
     report = cli(f"run engine A.npy B.npy -o C.npy {sizes} --json").json
     assert np.array_equal(np.load("C.npy"), a @ b) and report["on"] == "verilator"
-    assert report["bottleneck"].startswith(cause or "")
+    assert report["bottleneck"].startswith(cause)
 
 
 @given(*[st.sampled_from([1, 2, 16, 64])] * 2, *[st.integers(1, 300)] * 2, st.integers(1, 16384))

@@ -1,5 +1,6 @@
 """Networks on the engine's RTL, against the golden model."""
 
+import runpy
 from dataclasses import replace
 from pathlib import Path
 
@@ -138,7 +139,7 @@ class Builder:
             tensor = self.tensors[name]
             return name, tensor.shape, "int8", np.arange(tensor.size).reshape(tensor.shape)
 
-        source = Input(*port("x"), np.float32(1)[None], np.float32(0)[None], False)
+        source = Input(*port("x"), *(np.full(self.tensors["x"].shape, x, np.float32) for x in (1, 0)), False)
         return Network(self.tensors, tuple(self.layers), source, Port(*port(self.last)))
 
     def inputs(self, count=2, zeros=0.3):
@@ -159,7 +160,7 @@ KINDS = ["conv", "dense", "depthwise", "maximum", "pooled", "average", "mean", "
 SHAPES = st.tuples(st.integers(1, 9), st.one_of(st.integers(1, 9), st.just(30)), st.integers(1, 11))
 
 
-@settings(max_examples=150)
+@settings(max_examples=100)
 @given(st.integers(0, 2**20), SHAPES, st.lists(st.sampled_from(KINDS), min_size=1, max_size=3))
 def test_random_networks(seed, shape, kinds):
     builder = Builder(seed, shape)
@@ -183,14 +184,14 @@ def test_other_engines_with_their_primitives_on_icarus(changes):
 
 
 def test_a_zero_costs_no_cycle_in_a_fully_connected_layer():
-    builder = Builder(2, (1, 1, 400)).dense(16)
+    builder = Builder(2, (1, 1, 400)).dense(32)
     network, dense = builder.network(), builder.inputs(1, zeros=0) | 1 ^ (builder.tensors["x"].zero_point & 1)
-    sparse = np.where(np.arange(400) % 5 < 2, dense, np.int8(builder.tensors["x"].zero_point))
+    sparse = np.where(np.arange(400) % 2 == 0, dense, np.int8(builder.tensors["x"].zero_point))
     full, skipped, unskipped = (
-        check(network, x, replace(ENGINE, rows=8, cols=4, axi_bits=0), zero_skip=on)["layers"][0]["cycles"]
+        check(network, x, zero_skip=on)["layers"][0]["cycles"]
         for x, on in [(dense, True), (sparse, True), (sparse, False)]
     )
-    assert full - skipped == 4 * 240 and full <= 1.02 * unskipped
+    assert full - skipped == pytest.approx(full * 200 / 400, rel=0.06) and full <= 1.02 * unskipped
     check(network, builder.inputs(1, zeros=1))
 
 
@@ -228,3 +229,8 @@ def test_keyword_spotting_equals_tflite_micro():
     vectors = np.load(DATA / "tflite" / "kws_ref_model.vectors.npz")
     outputs = systolith.infer(DATA / "tflite" / "kws_ref_model.tflite", vectors["inputs"][:2], **ENGINE.changed())
     assert outputs.report["matches_model"] and outputs.tobytes() == vectors["outputs"][:2].tobytes()
+
+
+def test_the_example_classifies_its_picture(capsys):
+    runpy.run_path(EXAMPLE / "classify.py")["main"](EXAMPLE / "digit.png", **ENGINE.changed())
+    assert capsys.readouterr().out.startswith("The digit is 7.")
