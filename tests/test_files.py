@@ -19,6 +19,7 @@ def read(tmp_path, content):
     [
         "1,-2,30\n4,5,-6",
         "\ufeff1,-2,30\r\n4,5,-6\r\n",
+        "1,\N{MINUS SIGN}2,30\n4,5,-6\n",
         "1,-2,30\r4,5,-6\r",
         "1\t-2\t30\r\n4\t5\t-6\r\n".encode("utf-16"),
         "Größe;b;c\n1;-2;30\n4;5;-6\n".encode("cp1252"),

@@ -20,7 +20,7 @@ _CHUNK = 64  # terms of K in a block: enough for bursts of useful length, few en
 
 # The largest engine that leaves room for the board's shell: rows, columns, KiB of weights and of activations, depth.
 _ON_BOARD = {
-    "ecp5-85f": (16, 16, 272, 64, 512),
+    "ecp5-85f": (16, 16, 256, 64, 512),
     "ecp5-45f": (8, 8, 128, 32, 512),
     "ecp5-25f": (4, 8, 48, 16, 512),
     "ecp5-12f": (4, 8, 48, 16, 512),

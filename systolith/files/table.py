@@ -27,9 +27,8 @@ _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(?P<mark>[\s'.,])\d{3}(?P<more>(?:(?P=m
 
 def read_table(path: Path) -> Array:
     """Titles, a header row, row labels, comments and empty rows and columns are passed over."""
-    text = from_bytes(path.read_bytes()).best()
-    if text is None:
-        raise SystolithError(f"{path} is not text: save it as CSV")
+    # Only labels differ between the 8-bit encodings, so Latin-1 stands for them all.
+    text = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "latin_1"], threshold=10).best() or ""
     rows = [row for row in _split(path, str(text).lstrip("\ufeff").splitlines()) if any(row[1])]
     if not any(_has_value(cells) for _, cells in rows):
         raise SystolithError(f"{path} holds no numbers")
