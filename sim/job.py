@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from systolith.hdl.params import CoreParams
@@ -41,3 +42,7 @@ class Job(ABC):
     @abstractmethod
     def figures(self, result: Array, cycles: int | None) -> dict[str, Any]:
         """What `run` reports of this kind of work. `cycles` is None if only the model ran."""
+
+    def files(self, result: Array) -> dict[str, tuple[Path, bytes]]:
+        """What `run` writes besides the result, each file under its key in the report."""
+        return {}

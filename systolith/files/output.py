@@ -54,11 +54,13 @@ def check_array_file(path: Path, *, past_64_bits: bool) -> None:
 
 
 def array_bytes(path: Path, array: Array) -> bytes:
-    """`array` in the format that the suffix of `path` names."""
+    """`array` in the format that the suffix of `path` names. In CSV, each complex integer is a row of two columns."""
     import numpy as np
 
     content = io.BytesIO()
     if path.suffix.lower() == ".csv":
+        if np.iscomplexobj(array):
+            array = np.stack([array.real.ravel(), array.imag.ravel()], axis=1).astype(np.int64)
         np.savetxt(content, np.atleast_1d(array), fmt="%s", delimiter=",")
     else:
         np.save(content, array, allow_pickle=False)

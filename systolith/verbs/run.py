@@ -53,7 +53,9 @@ def run(core: CoreSpec, *inputs: Any, on: str | None = None, output: PathLike | 
     array = job.result(outputs)
     result: Result = array.view(Result)
     result.report = report | job.figures(array, report["cycles"]) | {"shape": list(array.shape)}
+    files = job.files(array)
     if output is not None:
-        write_files({Path(output): array_bytes(Path(output), array)})
-        result.report["output"] = Path(output)
+        files["output"] = Path(output), array_bytes(Path(output), array)
+    write_files(dict(files.values()))
+    result.report |= {key: path for key, (path, _) in files.items()}
     return result
