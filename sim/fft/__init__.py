@@ -1,0 +1,1 @@
+"""The golden model and framing of the streaming FFT."""
