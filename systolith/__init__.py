@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from systolith.hdl.errors import CheckFailed as CheckFailed
     from systolith.hdl.errors import SystolithError as SystolithError
+    from systolith.hdl.fft.core import FFT as FFT
+    from systolith.hdl.fft.params import FFTParams as FFTParams
     from systolith.hdl.systolic.mesh import Mesh as Mesh
     from systolith.hdl.systolic.params import MeshParams as MeshParams
     from systolith.hdl.systolic.params import PEParams as PEParams
@@ -21,6 +23,8 @@ if TYPE_CHECKING:
 _HOMES = {
     "CheckFailed": "hdl.errors",
     "SystolithError": "hdl.errors",
+    "FFT": "hdl.fft.core",
+    "FFTParams": "hdl.fft.params",
     "Mesh": "hdl.systolic.mesh",
     "MeshParams": "hdl.systolic.params",
     "PEParams": "hdl.systolic.params",

@@ -9,7 +9,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from systolith.cores.fft_options import FFTRunOptions
 from systolith.hdl.errors import SystolithError
+from systolith.hdl.fft.params import FFTParams
 from systolith.hdl.params import CoreParams, Options
 from systolith.hdl.systolic.params import MeshParams, PEParams
 
@@ -49,6 +51,7 @@ CORES = {
     for core in (
         Core(PEParams, jobs="mesh", bench="systolic.mesh", inputs=("A", "B")),
         Core(MeshParams, jobs="mesh", bench="systolic.mesh", inputs=("A", "B")),
+        Core(FFTParams, jobs="fft", bench="fft.bench", inputs=("SAMPLES",), run_options=FFTRunOptions),
     )
 }
 
