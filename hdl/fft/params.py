@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, ClassVar, Literal, Self
 
 from systolith.hdl.errors import SystolithError
@@ -103,7 +102,7 @@ class FFTParams(CoreParams):
     def result(self) -> Int:
         return Int(self.out_bits) if self.out_bits else self.sample if self.scaled else self.unsaturated
 
-    @cached_property
+    @property
     def pipeline(self) -> Pipeline:
         fraction = (self.twiddle_bits or min(32, max(12, self.bits + (0 if self.scaled else 2)))) - 1
         stages = plan_stages(count=self.stage_count, bits=self.bits, fraction=fraction, shift=self.shift)

@@ -10,7 +10,7 @@ so that only every fourth rotation needs multipliers. The first group is cut sho
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache
 from typing import Literal
 
 from systolith.hdl.fft.constants import Recipe, recipes, twiddle
@@ -74,6 +74,7 @@ class Stage:
         return 1 << self.k_bits + self.n_bits
 
 
+@cache
 def plan_stages(*, count: int, bits: int, fraction: int, shift: int) -> tuple[Stage, ...]:
     """The stages of a transform of `bits`-bit samples whose result is divided by `2**shift`."""
     stages, word, turned = [], Word(bits, 0), False
@@ -137,7 +138,7 @@ class Pipeline:
         """Beats between the two samples of a butterfly; 0 where they are lanes of one beat."""
         return (1 << stage.remaining) // self.lanes
 
-    @cached_property
+    @property
     def sixteenths(self) -> tuple[Recipe, ...]:
         """The cosine and sine of a sixteenth of a turn, and the cosine of an eighth."""
         return recipes((*twiddle(1, 16, self.fraction), twiddle(1, 8, self.fraction)[0]))

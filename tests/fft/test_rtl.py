@@ -79,6 +79,13 @@ def test_the_self_test_passes():
     assert selftest.passes(selftest.plan(params, lambda draw: drawn_transform(params, draw)), "icarus")
 
 
+def test_a_core_with_too_many_multipliers_shrinks_by_its_options():
+    params = FFTParams(points=1024, schedule="1" * 10, family="ice40")
+    smaller = params.smaller(8 / params.dsp_blocks)
+    assert smaller.dsp_blocks <= 8 < params.dsp_blocks
+    assert {name for name, value in vars(smaller).items() if value != getattr(params, name)} == {"points", "schedule"}
+
+
 def test_the_datasheet_states_the_scale(cli):
     assert cli("generate fft --points 8 --schedule 1,0,1 --index -o out").status == 0
     derived = json.loads(Path("out/fft.json").read_text())["derived"]
