@@ -19,11 +19,11 @@ from systolith.toolchain.verilog import convert
 _REVERSED: dict[str, Any] = {"order": "reversed"}
 _DESIGNS: dict[str, dict[str, Any]] = {
     "1024 points": {},
-    "1024 points, inferred multipliers and RAM": {"family": "generic"},
-    "1024 points, natural order": {"order": "natural"},
+    "1024 points, inferred multipliers and RAM": {"family": "generic", "seeds": [1]},
+    "1024 points, natural order": {"order": "natural", "seeds": [1]},
     "1024 points, 4 lanes": {"lanes": 4},
     "256 points, iCE40 UP5K": {"points": 256, "device": "ice40-up5k"},
-    "256 points, Gowin GW1NR-9": {"points": 256, "device": "gw1nr-9", "seeds": [1]},
+    "32 points, Gowin GW1NR-9": {"points": 32, "device": "gw1nr-9", "seeds": [1]},
 }
 
 _SAMPLES = 1 << 19
