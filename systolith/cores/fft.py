@@ -94,7 +94,7 @@ def _integers(signal: Signal, kind: Int, gain: float | None, label: str) -> tupl
     if not (finite := np.isfinite(samples)).all():
         where = int(np.argmin(finite))
         raise SystolithError(f"sample {where} of {label} is {signal.samples.flat[where]}: give finite numbers")
-    chosen = float(gain or _gain(samples, signal.bits, kind))
+    chosen = float(gain or _gain(samples, signal, kind))
     with np.errstate(over="ignore"):
         scaled = samples.view(float) * chosen
     parts = np.rint(scaled)
@@ -113,12 +113,12 @@ def _integers(signal: Signal, kind: Int, gain: float | None, label: str) -> tupl
     return parts.view(complex), {"samples": f"{signal.source}, {done}, as {kind}", "gain": chosen}
 
 
-def _gain(samples: Array, bits: int | None, kind: Int) -> float:
+def _gain(samples: Array, signal: Signal, kind: Int) -> float:
     """Integers go in as they are. Other fixed-point formats keep their full scale, and floats fill the range."""
-    if bits in (None, kind.bits) and (samples == np.rint(samples)).all():
+    if not samples.any() or ((signal.literal or signal.bits == kind.bits) and (samples == np.rint(samples)).all()):
         return 1
     fitting = _fitting_gain(samples, kind)
-    return fitting if bits is None else min(fitting, 2.0 ** (kind.bits - bits))
+    return fitting if signal.bits is None else min(fitting, 2.0 ** (kind.bits - signal.bits))
 
 
 def _fitting_gain(samples: Array, kind: Int) -> float:

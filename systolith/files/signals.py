@@ -31,6 +31,8 @@ class Signal:
     """What was read, in words."""
     bits: int | None = None
     """The width of a fixed-point recording, whose full scale is then `2**(bits - 1)`."""
+    literal: bool = False
+    """Whether whole numbers stand for themselves, as in an array, and not for a recording's full scale."""
     rate: float | None = None
     centre: float = 0
     """The frequency, in hertz, that was tuned to 0."""
@@ -77,7 +79,9 @@ def _array(source: Any, label: str) -> Signal:
         raise SystolithError(f"{label} has shape {array.shape}: give one run of samples, or (frames, points)")
     samples = _paired(array) if pairs else array
     return Signal(
-        samples=samples.ravel() if samples.shape[-1] == 1 else samples, source=array.dtype.name + " I/Q pairs" * pairs
+        samples=samples.ravel() if samples.shape[-1] == 1 else samples,
+        source=array.dtype.name + " I/Q pairs" * pairs,
+        literal=True,
     )
 
 

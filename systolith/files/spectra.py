@@ -78,6 +78,7 @@ class Spectra:
         lower.set(xlabel=name, ylabel="Error (dB over 1 LSB)")
         for axes in (upper, lower):
             axes.grid(alpha=0.3)
+            axes.margins(y=0.2)  # room for the legend
             axes.legend(loc="upper right", ncols=2)
 
     def _spectrogram(self, figure: Any) -> None:
@@ -90,7 +91,7 @@ class Spectra:
             origin="lower",
             aspect="auto",
             extent=(0, length, places[0] - half, places[-1] + half),
-            vmin=min(_decibels(_ROUNDING_POWER), power.max()) if power.min() < 0 else np.percentile(power, 1),
+            vmin=min(max(_decibels(_ROUNDING_POWER), np.percentile(power, 2)), power.max() - 10),
             cmap="magma",
         )
         axes.set(xlabel="Time (s)" if self.rate else "Frame", ylabel=name)

@@ -27,6 +27,7 @@ def files(cli):
     for name in ("x.cs16", "x.bin", "x.sigmf-data"):
         PARTS.astype("<i2").tofile(name)
     (PARTS / 32768).astype("<f4").tofile("x.cf32")
+    np.sign(PARTS).astype("<f4").tofile("qpsk.cf32")
     soundfile.write("mono.wav", PARTS[:, 0].astype(np.int16), 8000)
     soundfile.write("deep.wav", PARTS[:, 0] / 32768, 8000, "PCM_24")
     soundfile.write("stereo.wav", PARTS.astype(np.int16), 8000)
@@ -48,6 +49,7 @@ def files(cli):
         ("x.cs16", SAMPLES, "cs16, unchanged"),
         ("x.bin --format cs16", SAMPLES, "cs16, unchanged"),
         ("x.cf32", SAMPLES, "cf32, times 32768, exact"),
+        ("qpsk.cf32", np.sign(PARTS) @ [16384, 16384j], "cf32, times 16384, exact"),
         ("mono.wav", PARTS[:, 0], "WAV PCM_16, unchanged"),
         ("deep.wav", PARTS[:, 0], "WAV PCM_24, times 0.00390625"),
         ("stereo.wav --channel 1", PARTS[:, 1], "channel 1"),
