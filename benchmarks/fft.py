@@ -23,7 +23,7 @@ _DESIGNS: dict[str, dict[str, Any]] = {
     "1024 points, natural order": {"order": "natural", "seeds": [1]},
     "1024 points, 4 lanes": {"lanes": 4},
     "256 points, iCE40 UP5K": {"points": 256, "device": "ice40-up5k"},
-    "32 points, Gowin GW1NR-9": {"points": 32, "device": "gw1nr-9", "seeds": [1]},
+    "32 points, 8 bits, Gowin GW1NR-9": {"points": 32, "bits": 8, "device": "gw1nr-9", "seeds": [1]},
 }
 
 _SAMPLES = 1 << 19
