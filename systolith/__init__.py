@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from systolith.hdl.engine.params import EngineParams as EngineParams
     from systolith.hdl.errors import CheckFailed as CheckFailed
     from systolith.hdl.errors import SystolithError as SystolithError
+    from systolith.hdl.fft.core import FFT as FFT
+    from systolith.hdl.fft.params import FFTParams as FFTParams
     from systolith.hdl.integers import Int as Int
     from systolith.hdl.systolic.line_params import ChainParams as ChainParams
     from systolith.hdl.systolic.line_params import TreeParams as TreeParams
@@ -37,6 +39,8 @@ _HOMES = {
     "TreeParams": "hdl.systolic.line_params",
     "Engine": "hdl.engine.engine",
     "EngineParams": "hdl.engine.params",
+    "FFT": "hdl.fft.core",
+    "FFTParams": "hdl.fft.params",
     "Mesh": "hdl.systolic.mesh",
     "MeshParams": "hdl.systolic.params",
     "PEParams": "hdl.systolic.params",

@@ -9,8 +9,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from systolith.cores.fft_options import FFTRunOptions
 from systolith.hdl.engine.params import EngineParams, EngineRunOptions
 from systolith.hdl.errors import SystolithError
+from systolith.hdl.fft.params import FFTParams
 from systolith.hdl.params import CoreParams, Options
 from systolith.hdl.systolic.line_params import ChainParams, TreeParams
 from systolith.hdl.systolic.params import MeshParams, PEParams
@@ -63,6 +65,7 @@ CORES = {
         Core(ChainParams, jobs="line", bench="systolic.mesh", inputs=("A", "x"), view="array_view"),
         Core(TreeParams, jobs="line", bench="systolic.mesh", inputs=("A", "x"), view="array_view"),
         Core(EngineParams, jobs="engine", bench="engine.engine", inputs=("A", "B"), run_options=EngineRunOptions),
+        Core(FFTParams, jobs="fft", bench="fft.bench", inputs=("SAMPLES",), run_options=FFTRunOptions),
     )
 }
 
