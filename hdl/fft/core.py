@@ -87,7 +87,7 @@ def _deliver(m: Module, params: FFTParams, bins: Bins, y: Any) -> Any:
     """Queues the bins for the stream `y`, and returns the queue's `space`."""
     port = params.port("y")
     stored = replace(port, element=stored_result(params), user=tuple(f for f in port.user if f.name != "bin"))
-    m.submodules.queue = queue = OutputQueue(stored, family=params.family, in_flight=0, slack=params.overrun)
+    m.submodules.queue = queue = OutputQueue(stored, family=params.family, in_flight=0, slack=params.overrun + 1)
     write, earlier = Delay(m, bins.valid, "write", control=True)[1], Signal(name="overflow_earlier")
     overflow = earlier | Cat(lane[-1] for lane in bins.lanes).any()
     with m.If(bins.valid):
@@ -108,4 +108,5 @@ def _deliver(m: Module, params: FFTParams, bins: Bins, y: Any) -> Any:
         beat = count(m, y.valid & y.ready, ceil_log(params.beats), "bin")
         position = Cat(Const(0, ceil_log(params.lanes)), beat)
         m.d.comb += y.payload.bin.eq(position if params.order == "natural" else position[::-1])
-    return queue.space
+    # The queue and the intake are at opposite ends of the pipeline, so the wire gets a cycle.
+    return Delay(m, queue.space, "space", control=True, init=1)[1]
