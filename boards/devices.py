@@ -67,6 +67,8 @@ class Device:
     """The Yosys command."""
     part: tuple[str, ...]
     """nextpnr's options that name the part."""
+    die: str = ""
+    """What Gowin's tools call the chip's database."""
     harness_pins: Mapping[str, str] = field(default_factory=dict)
     """Pins for `synth`'s harness, where nextpnr will not choose them."""
 
@@ -80,13 +82,18 @@ def _ecp5(size: int, dsps: int) -> Device:
     return Device(name=f"ecp5-{size}f", family="ecp5", dsps=dsps, synth="synth_ecp5", part=part)
 
 
+def gowin_part(part: str, die: str) -> tuple[str, ...]:
+    return ("--device", part, "--vopt", f"family={die}")
+
+
 def _gowin(name: str, dsps: int, yosys_family: str, part: str, die: str, pins: str) -> Device:
     return Device(
         name=name,
         family="gowin",
         dsps=dsps,
         synth=f"synth_gowin -family {yosys_family}",
-        part=("--device", part, "--vopt", f"family={die}"),
+        part=gowin_part(part, die),
+        die=die,
         harness_pins=dict(zip(("clk", "rst", "serial", "shift"), pins.split(), strict=True)),
     )
 

@@ -7,12 +7,13 @@ from collections.abc import Callable
 import numpy as np
 
 from systolith.hdl.params import CoreParams
+from systolith.hdl.shell.params import FAILED, PASSED, SIGNATURE_MIN_BITS, STEP_CYCLES, Feed, ShellParams
 from systolith.hdl.shell.prbs import LONG_TAP, SHORT_TAP, window_bits
-from systolith.hdl.shell.selftest import SIGNATURE_MIN_BITS, Feed, SelfTestParams
+from systolith.hdl.shell.protocol import POSITION_BITS
 from systolith.hdl.stream.port import Port
 from systolith.sim.backends.choose import simulate
 from systolith.sim.backends.recording import Stimulus
-from systolith.sim.beats import Array, Beats
+from systolith.sim.beats import Array, Beats, to_records
 from systolith.sim.job import Draw, Job
 
 _SETTLING = 16  # cycles for the last beat to pass through the signature and the comparison
@@ -28,8 +29,12 @@ def prbs_bits(seed: int, count: int) -> Array:
     return bits[:count]
 
 
-def plan(params: CoreParams, job_from: Callable[[Draw], Job]) -> SelfTestParams:
-    """`job_from` makes a job whose input beats are the ones that it draws, in packets of one length."""
+def plan(params: CoreParams, job_from: Callable[[Draw], Job]) -> ShellParams:
+    """The shell whose self-test is the job that `job_from` makes.
+
+    An input whose beats are the drawn ones, in packets of one length, gets them from a PRBS at full rate. Any other
+    gets its beats from a ROM, a byte at a time.
+    """
     seeds = {port.name: seed for seed, port in enumerate(params.inputs)}
 
     def draw(name: str, beats: int) -> Array:
@@ -38,17 +43,25 @@ def plan(params: CoreParams, job_from: Callable[[Draw], Job]) -> SelfTestParams:
         weights[-1] *= -1 if port.element.signed else 1
         return prbs_bits(seeds[name], beats * port.lanes * len(weights)).reshape(beats, port.lanes, -1) @ weights
 
+    def feed(port: Port, beats: Beats) -> Feed | bytes:
+        packets = int(beats.last.sum())
+        if packets and len(beats) % packets == 0:
+            drawn = Beats.packets(draw(port.name, len(beats)).reshape(packets, -1, port.lanes))
+            if beats.difference(drawn) is None:
+                window = prbs_bits(seeds[port.name], window_bits(port.lanes * port.element.bits))
+                start = int.from_bytes(np.packbits(window, bitorder="little").tobytes(), "little")
+                return Feed(packets, len(beats) // packets, start)
+        records = to_records(port, beats).tobytes()
+        assert len(records) < 1 << POSITION_BITS, f"the self-test of {params.core} is too long for a ROM"
+        return records
+
     job = job_from(draw)
-    inputs, feeds = job.inputs(), []
-    for port in params.inputs:
-        packets = int(inputs[port.name].last.sum())
-        window = prbs_bits(seeds[port.name], window_bits(port.lanes * port.element.bits))
-        start = int.from_bytes(np.packbits(window, bitorder="little").tobytes(), "little")
-        feeds.append(Feed(packets, len(inputs[port.name]) // packets, start))
-    (output,) = params.outputs
-    signature = _signature(output, job.expected()[output.name])
-    return SelfTestParams(
-        family=params.family, tested=params, feeds=tuple(feeds), signature=signature, cycles=job.cycles + _SETTLING
+    inputs, expected = job.inputs(), job.expected()
+    feeds = tuple(feed(port, inputs[port.name]) for port in params.inputs)
+    signatures = tuple(_signature(p, expected[p.name]) if p.name in expected else None for p in params.outputs)
+    reading = sum((len(records) + 1) * STEP_CYCLES for records in feeds if isinstance(records, bytes))
+    return ShellParams(
+        family=params.family, tested=params, feeds=feeds, signatures=signatures, cycles=job.cycles + reading + _SETTLING
     )
 
 
@@ -65,7 +78,9 @@ def _signature(port: Port, beats: Beats) -> int:
     return signature
 
 
-def passes(test: SelfTestParams, on: str) -> bool:
-    """Simulates the self-test and gives its verdict."""
-    verdict = simulate(Stimulus(test, {}, {"verdict": 1}, limit=test.cycles + _SETTLING), on).outputs["verdict"]
-    return verdict.data.tolist() == [[1]]
+def passes(shell: ShellParams, on: str) -> bool:
+    """Simulates the shell from power-up with its UART idle, and reads the LEDs."""
+    cycles = shell.cycles + _SETTLING
+    idle = Beats.of(np.ones((cycles, 1), np.uint8), last=False)
+    pins = simulate(Stimulus(shell, {"rx": idle}, {"pins": cycles}, limit=cycles), on).outputs["pins"].data
+    return bool(pins[-1, PASSED] and not pins[:, FAILED].any())

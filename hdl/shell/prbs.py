@@ -19,10 +19,15 @@ def window_bits(width: int) -> int:
     return LONG_TAP << ceil_log(ceil_div(width, SHORT_TAP))
 
 
+def following(window: Any, width: int) -> Any:
+    """The `width` bits that come after those in `window`."""
+    apart = len(window) // LONG_TAP * (LONG_TAP - SHORT_TAP)
+    return window[:width] ^ window[apart : apart + width]
+
+
 def prbs(m: Module, width: int, start: int, advance: Any) -> Any:
     """The next `width` bits, earliest first. `start` is the first `window_bits(width)` bits of the sequence."""
     window = Signal(window_bits(width), init=start, name="prbs")
-    apart = len(window) // LONG_TAP * (LONG_TAP - SHORT_TAP)
     with m.If(advance):
-        m.d.sync += window.eq(Cat(window[width:], window[:width] ^ window[apart : apart + width]))
+        m.d.sync += window.eq(Cat(window[width:], following(window, width)))
     return window[:width]

@@ -22,7 +22,7 @@ def fastest() -> Backend:
 
 def simulate(stimulus: Stimulus, on: str) -> Recording:
     if on not in get_args(Backend):
-        raise SystolithError(f"--on must be one of model, {', '.join(get_args(Backend))}, not {on!r}")
+        raise SystolithError(f"--on must be one of model, {', '.join(get_args(Backend))}, or a port, not {on!r}")
     # Each is imported when wanted: cocotb and Amaranth take longer to load than a small run takes on Verilator.
     backend = importlib.import_module(f"systolith.sim.backends.{'stepped' if on == 'icarus' else on}")
     recording: Recording = backend.simulate(stimulus, on) if on == "icarus" else backend.simulate(stimulus)

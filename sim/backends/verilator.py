@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import shutil
+import subprocess
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from systolith.hdl.integers import ceil_div
 from systolith.hdl.params import CoreParams
-from systolith.hdl.stream.port import axis_prefix
+from systolith.hdl.stream.port import Port, axis_prefix
 from systolith.sim.backends.recording import Recording, Stimulus
 from systolith.sim.beats import from_records, record_bytes, to_records
 from systolith.toolchain import simulators
@@ -25,6 +28,8 @@ _FLAGS = [
     *("-O3", "--x-assign", "fast", "--x-initial", "fast", "--no-timing", "--output-split-cfuncs", "2000"),
     *("-MAKEFLAGS", "OPT_FAST=-O2", "-MAKEFLAGS", "OPT_GLOBAL=-O0"),
 ]
+
+_FOREVER = str(1 << 62)
 
 
 def _stream_list(params: CoreParams) -> str:
@@ -54,6 +59,34 @@ def build(params: CoreParams, verilog: Mapping[str, str]) -> Path:
     return cached("verilator", [simulator, _FLAGS, *files.values()], compile_in) / "loop"
 
 
+def stamped(port: Port) -> np.dtype[Any]:
+    """What the loop writes for each output beat."""
+    return np.dtype([("beat", np.uint8, (record_bytes(port),)), ("cycle", "<i8")])
+
+
+@contextmanager
+def piped(params: CoreParams) -> Iterator[subprocess.Popen[bytes]]:
+    """The loop with its one input on stdin and its one output on stdout. Time stands still while stdin is empty."""
+    simulators.require("verilator")
+    program, (source,), (sink,) = build(params, simulation_sources(params)), params.inputs, params.outputs
+    with tempfile.TemporaryDirectory(prefix="systolith-") as folder:
+        Path(folder, source.name).symlink_to("/dev/stdin")
+        Path(folder, sink.name).symlink_to("/dev/stdout")
+        # In a session of its own, Ctrl-C passes it by. If this process dies, the broken pipe ends it.
+        with subprocess.Popen(
+            [program, _FOREVER, _FOREVER],
+            cwd=folder,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            bufsize=0,
+            start_new_session=True,
+        ) as loop:
+            try:
+                yield loop
+            finally:
+                loop.kill()
+
+
 def simulate(stimulus: Stimulus) -> Recording:
     params = stimulus.params
     simulators.require("verilator")
@@ -67,6 +100,6 @@ def simulate(stimulus: Stimulus) -> Recording:
             run_tool("verilator", [program, str(stimulus.limit), *counts], cwd=work)
         outputs, schedule = {}, {}
         for port in params.outputs:
-            records = np.fromfile(work / port.name, [("beat", np.uint8, (record_bytes(port),)), ("cycle", "<i8")])
+            records = np.fromfile(work / port.name, stamped(port))
             outputs[port.name], schedule[port.name] = from_records(port, records["beat"]), records["cycle"]
     return Recording(outputs, schedule)

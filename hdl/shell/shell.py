@@ -1,0 +1,133 @@
+"""A core on a board: its self-test at power-up, and then its streams on the UART.
+
+rx ─▶ Receiver ─▶ Deframer ─▶ Inlet, one for each input ───▶┐
+                     │ requests                             core ◀─▶ self-test ─▶ LEDs
+tx ◀─ Transmitter ◀─ Framer ◀─ Replier ◀─ Outlet, for each ◀┘
+
+The board speaks only when asked, and takes no request while it speaks. Time-outs and retries are the host's.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from amaranth.hdl import Cat, Module, Mux, ResetInserter, Signal
+from amaranth.lib import stream, wiring
+
+from systolith.hdl.arith.pipeline import Delay, register
+from systolith.hdl.integers import ceil_log
+from systolith.hdl.shell import selftest
+from systolith.hdl.shell.buffers import Inlet, Outlet, rom
+from systolith.hdl.shell.frames import Deframer, Framer
+from systolith.hdl.shell.linktest import LinkTester
+from systolith.hdl.shell.params import FAILED, PASSED, STEP_CYCLES, TX, Feed, ShellParams
+from systolith.hdl.shell.protocol import PATTERN_BYTES, Address
+from systolith.hdl.shell.replier import Replier, Source
+from systolith.hdl.shell.uart import Receiver, Transmitter
+
+_REQUESTS = (Address.IDENTIFY, Address.RESET, Address.POLL, Address.TEST)
+
+
+class Shell(wiring.Component):
+    """After the self-test the core is held in reset until a host has asked for one."""
+
+    def __init__(self, params: ShellParams) -> None:
+        self.params = params
+        super().__init__({port.name: port.member for port in params.ports})
+
+    def elaborate(self, platform: Any) -> Module:
+        m, p, pins = Module(), self.params, self.pins.payload.data
+        m.submodules.receiver = receiver = Receiver(p.cycles_per_bit)
+        m.submodules.deframer = deframer = Deframer()
+        m.submodules.tester = tester = LinkTester()
+        m.submodules.framer = framer = Framer()
+        m.submodules.transmitter = transmitter = Transmitter(p.cycles_per_bit)
+        wiring.connect(m, framer.bytes, transmitter.bytes)
+        m.d.comb += [receiver.line.eq(self.rx.payload.data[0]), self.rx.ready.eq(1)]
+        m.d.comb += [deframer.byte.eq(receiver.byte), deframer.came.eq(receiver.came)]
+        m.d.comb += [pins[TX].eq(transmitter.line), self.pins.valid.eq(1)]
+
+        pace = Signal(ceil_log(STEP_CYCLES))
+        m.d.sync += pace.eq(pace + 1)
+        step = register(m, pace == 0, "step")
+        waiting = Signal(range(-1, p.cycles + 1), init=p.cycles)
+        with m.If(~waiting[-1]):
+            m.d.sync += waiting.eq(waiting - 1)
+        testing = Delay(m, ~waiting[-1], "testing", control=True, init=1)
+
+        heard, replier = deframer.heard, Replier()
+        listening = register(m, ~testing[2] & ~replier.busy & framer.idle, "listening")
+        start, asked, tag = _requests(m, heard, listening)
+        started, restart = Signal(), Signal()
+        resetting = asked[Address.RESET] & replier.busy
+        m.d.sync += [started.eq(started | resetting), restart.eq(~testing[2] & (~started | resetting))]
+
+        m.submodules.core = core = ResetInserter(restart)(p.tested.component())
+        polled, sources = asked[Address.POLL], []
+        for port, feed in zip(p.tested.inputs, p.feeds, strict=True):
+            inlet = Inlet(p, port, feed if isinstance(feed, bytes) else b"")
+            _join(m, inlet, getattr(core, port.name), feed, testing[1])
+            sources += [Source(inlet.address, polled, inlet.head), Source(inlet.address + 1, polled, inlet.tail)]
+            self._attach(m, inlet, heard, step, testing[1], restart)
+        wrong = []
+        for port, signature in zip(p.tested.outputs, p.signatures, strict=True):
+            outlet = Outlet(p, port)
+            wiring.connect(m, getattr(core, port.name), outlet.beats)
+            m.d.comb += [outlet.listening.eq(listening), outlet.cursor.eq(replier.cursor)]
+            sources.append(Source(outlet.address, polled, outlet.tail, outlet.head, outlet.byte))
+            self._attach(m, outlet, heard, step, testing[1], restart)
+            if signature is not None:
+                wrong.append(selftest.differs(m, outlet.beats, signature))
+        with m.If(testing[2] & ~testing[1]):
+            m.d.sync += [pins[FAILED].eq(Cat(wrong).any()), pins[PASSED].eq(~Cat(wrong).any())]
+
+        wiring.connect(m, heard, tester.heard)
+        m.d.sync += tester.advance.eq(replier.moved & asked[Address.TEST])
+        identity = rom(m, p.identity, replier.cursor, p)
+        sources += [
+            Source(Address.IDENTITY, asked[Address.IDENTIFY], 0, len(p.identity), identity),
+            Source(Address.STATE, ~asked[Address.TEST], Cat(pins[PASSED], started)),
+            Source(Address.ERRORS, asked[Address.TEST], tester.errors),
+            Source(Address.PATTERN, asked[Address.TEST], 0, PATTERN_BYTES, tester.byte),
+            Source(register(m, _address(asked), "request"), 1, tag),
+        ]
+        replier.build(m, sources, framer, start=start, step=step)
+        return m
+
+    @staticmethod
+    def _attach(m: Module, buffer: Inlet | Outlet, heard: Any, step: Any, testing: Any, restart: Any) -> None:
+        m.submodules[f"buffer_{buffer.port.name}"] = ResetInserter(restart)(buffer)
+        wiring.connect(m, heard, buffer.heard)
+        m.d.comb += [buffer.step.eq(step), buffer.testing.eq(testing)]
+
+
+def _requests(m: Module, heard: Any, listening: Any) -> tuple[Any, dict[Address, Any], Any]:
+    """A pulse for each request taken, and the kind and the position of the latest. `TEST` alone may be damaged."""
+    kinds = {kind: register(m, heard.address == kind, f"is_{kind.name.lower()}") for kind in _REQUESTS}
+    known = register(m, Cat(kinds.values()).any(), "known")
+    sound = (heard.good & known) | (heard.ended & kinds[Address.TEST])
+    start = Delay(m, listening & sound, "start", control=True)[1]
+    asked = {kind: register(m, now, f"asked_{kind.name.lower()}", enable=start) for kind, now in kinds.items()}
+    return start, asked, register(m, heard.position, "tag", enable=start)
+
+
+def _address(asked: dict[Address, Any]) -> Any:
+    address: Any = 0
+    for kind, chosen in asked.items():
+        address |= Mux(chosen, int(kind), 0)
+    return address
+
+
+def _join(m: Module, inlet: Inlet, sink: Any, feed: Feed | bytes, testing: Any) -> None:
+    """Joins a core's input to its inlet, and to the self-test's PRBS if it has one."""
+    if isinstance(feed, bytes):
+        wiring.connect(m, inlet.beats, sink)
+        return
+    drawn = stream.Signature(inlet.port.layout).create(path=(f"drawn_{inlet.port.name}",))
+    selftest.send(m, drawn, feed, ~testing)
+    m.d.comb += [
+        sink.valid.eq(drawn.valid | inlet.beats.valid),
+        sink.payload.eq(Mux(testing, drawn.payload, inlet.beats.payload)),
+        drawn.ready.eq(sink.ready),
+        inlet.beats.ready.eq(sink.ready),
+    ]
