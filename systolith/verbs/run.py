@@ -9,6 +9,8 @@ import numpy as np
 
 from systolith.files.output import PathLike, array_bytes, check_array_file, check_writable, write_files
 from systolith.hdl.errors import CheckFailed, SystolithError
+from systolith.host import driver
+from systolith.host.line import is_port
 from systolith.registry import CoreSpec, field_names, find_core
 from systolith.sim.backends.choose import fastest, play
 
@@ -24,7 +26,7 @@ class Result(np.ndarray[Any, Any]):
 
 
 def run(core: CoreSpec, *inputs: Any, on: str | None = None, output: PathLike | None = None, **params: Any) -> Result:
-    """Runs arrays, or files of them, on the fastest RTL simulator present or `on` the one named.
+    """Runs arrays, or files of them, on the fastest RTL simulator present or `on` the one or the port named.
 
     `on="model"` gives the golden model's answer alone. If the RTL's differs, `CheckFailed` is raised and `output`
     is not written.
@@ -34,19 +36,23 @@ def run(core: CoreSpec, *inputs: Any, on: str | None = None, output: PathLike | 
     _, given = find_core(core, params)
     if len(inputs) != len(entry.inputs):
         raise SystolithError(f"{entry.name} takes {' and '.join(entry.inputs)}, but {len(inputs)} inputs were given")
-    job = entry.job_module.load(entry.params, given, inputs, options)
+    on = on or fastest()
+
+    def load(chosen: dict[str, Any]) -> Any:
+        return entry.job_module.load(entry.params, chosen, inputs, options)
+
+    job = driver.load_for(on, entry.name, given, load) if is_port(on) else load(given)
     if output is not None:
         check_array_file(Path(output), past_64_bits=any(port.element.bits > 64 for port in job.params.outputs))
         check_writable(Path(output), inputs)
 
-    on = on or fastest()
     report: dict[str, Any] = {"on": on, "cycles": None, "matches_model": None}
     if on == "model":
         outputs = job.expected()
     else:
-        recording = play(job, on)
+        recording = driver.play(job, on) if is_port(on) else play(job, on)
         outputs, difference = recording.outputs, recording.difference(job.expected())
-        report |= {"cycles": recording.cycles, "matches_model": difference is None}
+        report |= {"cycles": recording.cycles or None, "matches_model": difference is None}
         if difference:
             raise CheckFailed(f"the RTL differs from the golden model: {difference}", report)
         report |= job.measured(outputs)
