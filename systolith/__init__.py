@@ -11,12 +11,15 @@ if TYPE_CHECKING:
     from systolith.hdl.systolic.mesh import Mesh as Mesh
     from systolith.hdl.systolic.params import MeshParams as MeshParams
     from systolith.hdl.systolic.params import PEParams as PEParams
+    from systolith.host.driver import connect as connect
     from systolith.verbs.build import build as build
     from systolith.verbs.generate import generate as generate
+    from systolith.verbs.link_test import link_test as link_test
     from systolith.verbs.run import run as run
     from systolith.verbs.synth import synth as synth
     from systolith.verbs.tools import tools as tools
     from systolith.verbs.verify import verify as verify
+    from systolith.verbs.virtual import virtual as virtual
 
 _HOMES = {
     "CheckFailed": "hdl.errors",
@@ -25,11 +28,14 @@ _HOMES = {
     "MeshParams": "hdl.systolic.params",
     "PEParams": "hdl.systolic.params",
     "build": "verbs.build",
+    "connect": "host.driver",
     "generate": "verbs.generate",
+    "link_test": "verbs.link_test",
     "run": "verbs.run",
     "synth": "verbs.synth",
     "tools": "verbs.tools",
     "verify": "verbs.verify",
+    "virtual": "verbs.virtual",
 }
 
 __all__ = list(_HOMES)

@@ -13,7 +13,9 @@ from cyclopts import App, Group, Parameter
 
 import systolith
 from systolith.cli.report import reporting
+from systolith.cli.virtual import serving
 from systolith.hdl.params import Options
+from systolith.hdl.shell.protocol import DEFAULT_BAUD
 from systolith.registry import CORES, Core
 
 _REQUIRED = inspect.Parameter.empty
@@ -63,7 +65,7 @@ _CORE_VERBS = {
         "Run your data on a core's RTL, and check it against the golden model.",
         [
             _output(None, "File for the result: .npy or .csv."),
-            _option("on", str, None, "model, amaranth, icarus or verilator; the fastest RTL simulator present."),
+            _option("on", str, None, "model, amaranth, icarus, verilator or PORT[@BAUD]; the fastest simulator."),
         ],
     ),
     "synth": (
@@ -76,14 +78,19 @@ _CORE_VERBS = {
         ],
     ),
     "build": (
-        "Build a board's bitstream, holding a core and its self-test.",
+        "Build a board's bitstream, holding a core, its self-test and the link to the host.",
         [
-            _option("board", str, _REQUIRED, "A name from `systolith boards`."),
+            _option("board", str, _REQUIRED, "A name from `systolith boards`, or module:Class."),
             _output(_REQUIRED, "Folder to write into."),
             _option("clock_mhz", float, None, "Clock to meet; by default the fastest that is met."),
+            _option("baud", int, DEFAULT_BAUD, "The UART's bits a second."),
             _PLACER_SEED,
             _option("program", bool, False, "Load it with openFPGALoader."),
         ],
+    ),
+    "virtual": (
+        "Simulate a whole board on a pseudo-terminal, for `run --on` and `link-test`.",
+        [_option("board", str, "ulx3s-85f", "The board whose family and default sizes to use.")],
     ),
 }
 
@@ -96,7 +103,8 @@ def _with_signature(command: Callable[..., None], parameters: Sequence[inspect.P
 
 def _core_command(verb: str, core: Core) -> Callable[..., None]:
     def command(*inputs: Path, json: bool = False, **given: Any) -> None:
-        reporting(lambda: getattr(systolith, verb)(core.name, *inputs, **given), json=json)
+        present = serving if verb == "virtual" else reporting
+        present(lambda: getattr(systolith, verb)(core.name, *inputs, **given), json=json)
 
     parameters = [*_CORE_VERBS[verb][1], *_options_of(core.params, group=_CORE_OPTIONS)]
     if verb == "run":
@@ -113,9 +121,14 @@ def tools(action: Literal["install"] | None = None, /, *, json: bool = False) ->
 
 def boards(*, json: bool = False) -> None:
     """List the boards that `build` knows, each with its device."""
-    from systolith.boards.catalogue import BOARDS
+    from systolith.boards.catalogue import BOARDS, find_board
 
-    reporting(lambda: {name: board.device.name for name, board in BOARDS.items()}, json=json)
+    reporting(lambda: {name: find_board(name).device.name for name in BOARDS}, json=json)
+
+
+def link_test(port: str, /, *, kib: int = 64, json: bool = False) -> None:
+    """Send KIB KiB of PRBS-31 to the board on PORT[@BAUD] and back, and report errors and throughput."""
+    reporting(lambda: systolith.link_test(port, kib=kib), json=json)
 
 
 def make_app(tokens: Sequence[str]) -> App:
@@ -132,4 +145,5 @@ def make_app(tokens: Sequence[str]) -> App:
             group.command(_core_command(verb, core), name=core.name, help=inspect.getdoc(core.params))
     app.command(tools)
     app.command(boards)
+    app.command(link_test)
     return app
