@@ -15,6 +15,7 @@ from amaranth.lib.wiring import In, Out
 from systolith.hdl.arith.pipeline import Delay, register
 from systolith.hdl.integers import Int, ceil_div, ceil_log
 from systolith.hdl.primitives.ram import Ram
+from systolith.hdl.shell.compare import unequal
 from systolith.hdl.shell.frames import Heard
 from systolith.hdl.shell.params import ShellParams
 from systolith.hdl.shell.protocol import POSITION_BITS, stream_address
@@ -45,7 +46,7 @@ class _Buffer(wiring.Component):
         with m.If(write):
             m.d.sync += at.eq(at + 1)
         apart = (at ^ self.tail)[: ceil_log(self.shell.buffer_bytes) + 1]
-        return ram.read_data, register(m, apart != self.shell.buffer_bytes, "room")
+        return ram.read_data, unequal(m, apart, self.shell.buffer_bytes, "room")
 
     def _place(self, m: Module, move: Any) -> tuple[Any, Any]:
         """Which byte of its record is next, and whether that is the last."""
@@ -71,7 +72,7 @@ class Inlet(_Buffer):
         cursor, write, commit = Signal(POSITION_BITS), Signal(), Signal()
         byte, room = self._ram(m, write, cursor, heard.byte, self.tail)
         mine = register(m, heard.address == self.address, "mine")
-        in_turn = register(m, heard.position == self.head, "in_turn")
+        in_turn = ~unequal(m, heard.position, self.head, "out_of_turn")
         whole = Signal()  # low from reset, because a frame may be half over by then
         fits = register(m, mine & in_turn & room, "fits")
         m.d.sync += [
@@ -84,10 +85,10 @@ class Inlet(_Buffer):
         with m.If(heard.over):
             m.d.sync += cursor.eq(self.head)
 
-        waiting = register(m, self.tail != self.head, "waiting")
+        waiting = unequal(m, self.tail, self.head, "waiting")
         if self.stored:
             byte = register(m, Mux(self.testing, rom(m, self.stored, self.tail, self.shell), byte), "byte")
-            waiting = Mux(self.testing, register(m, self.tail != len(self.stored), "unread"), waiting)
+            waiting = Mux(self.testing, unequal(m, self.tail, len(self.stored), "unread"), waiting)
         shift = Delay(m, self.step & waiting & ~self.beats.valid, "shift", control=True)[1]
         record, (_, last) = Signal(8 * self.record_bytes, reset_less=True), self._place(m, shift)
         with m.If(shift):
@@ -117,9 +118,8 @@ class Outlet(_Buffer):
             m.d.sync += self.tail.eq(heard.position)
 
         beat = port.layout(register(m, self.beats.payload, "beat"))
-        lanes = [
-            Signal(Int(8 * port.lane_bytes, port.element.signed).shape, name=f"lane_{i}") for i in range(port.lanes)
-        ]
+        padded = Int(8 * port.lane_bytes, port.element.signed)
+        lanes = [Signal(padded.shape, name=f"lane_{i}") for i in range(port.lanes)]
         m.d.comb += [lane.eq(beat.data[i]) for i, lane in enumerate(lanes)]
         record = Cat(*lanes, beat.last, Const(0, 7), *(beat[field.name] for field in port.user), Const(0, 7))
 

@@ -10,6 +10,7 @@ from amaranth.lib.crc.catalog import CRC32_ETHERNET
 from amaranth.lib.wiring import In, Out
 
 from systolith.hdl.arith.pipeline import Delay, register
+from systolith.hdl.shell.compare import unequal
 from systolith.hdl.shell.protocol import CRC_BYTES, ESCAPE, ESCAPE_FLIP, FLAG, HEADER_BYTES, POSITION_BITS
 
 Heard = wiring.Signature(
@@ -30,6 +31,7 @@ and `good` with it if its CRC is right. `over`: a few cycles after the end of an
 """
 
 _OVER_DELAY = 6
+_AFTER_GOOD_FRAME = CRC32_ETHERNET().residue() ^ CRC32_ETHERNET.xor_output
 
 
 def _crc(m: Module, byte: Any, take: Any, clear: Any) -> Any:
@@ -67,7 +69,7 @@ class Deframer(wiring.Component):
             m.d.sync += header.eq(Cat(header[8:], line[:8]))
         with m.If(heard.over):
             m.d.sync += seen.eq(0)
-        matches = register(m, crc.match_detected, "matches")
+        matches = ~unequal(m, crc.crc, _AFTER_GOOD_FRAME, "damaged")
         m.d.sync += [
             heard.payload.eq(take & seen[-1]),
             heard.ended.eq(end[1] & seen[-1]),

@@ -8,7 +8,7 @@ from amaranth.hdl import Cat, Module, Mux, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from systolith.hdl.arith.pipeline import Delay, register
+from systolith.hdl.arith.pipeline import register
 from systolith.hdl.shell.frames import Heard
 from systolith.hdl.shell.prbs import LONG_TAP, following
 from systolith.hdl.shell.protocol import PATTERN_BYTES, SEED_BYTES
@@ -31,10 +31,8 @@ class LinkTester(wiring.Component):
         with m.Elif(heard.payload):
             m.d.sync += seeded.eq(Cat(1, seeded))
 
-        wrong, checked = (
-            register(m, heard.byte != self.byte, "wrong"),
-            Delay(m, heard.payload & seeded[-1], "checked")[1],
-        )
+        wrong = register(m, heard.byte != self.byte, "wrong")
+        checked = register(m, heard.payload & seeded[-1], "checked")
         with m.If(heard.payload & ~seeded[0]):
             m.d.sync += self.errors.eq(0)
         with m.Elif(checked & wrong):

@@ -12,7 +12,7 @@ from amaranth.hdl import Cat, Module, Signal, Value
 
 from systolith.hdl.arith.pipeline import Delay, masked, register
 from systolith.hdl.integers import ceil_log
-from systolith.hdl.primitives.plan import RAM_LATENCY
+from systolith.hdl.shell.compare import unequal
 from systolith.hdl.shell.frames import Framer
 from systolith.hdl.shell.protocol import PAYLOAD_BYTES, POSITION_BITS
 
@@ -50,8 +50,8 @@ class Replier:
         position, end = chosen("position", (s.position for s in sources)), chosen("end", (s.end for s in sources))
         byte = chosen("byte", (s.byte for s in sources))
         has_bytes = chosen("has_bytes", (s.end is not None for s in sources))
-        # A byte that has just been written must reach `byte` before this says that it is there.
-        more = Delay(m, has_bytes & register(m, self.cursor != end, "short"), "more")[RAM_LATENCY]
+        # This is no quicker than the RAM, so a byte that has just been written is on `byte` when it says so.
+        more = register(m, has_bytes & unequal(m, self.cursor, end, "short"), "more")
         filled = register(m, self.cursor[: ceil_log(PAYLOAD_BYTES)].all(), "filled")
 
         go = Delay(m, step & framer.idle & self.busy, "go", control=True)[1]

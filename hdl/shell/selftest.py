@@ -4,22 +4,20 @@ from __future__ import annotations
 
 from typing import Any
 
-from amaranth.hdl import Cat, Module, Signal
+from amaranth.hdl import Module, Signal
 
 from systolith.hdl.arith.pipeline import Delay, register
+from systolith.hdl.shell.compare import unequal
 from systolith.hdl.shell.params import SIGNATURE_MIN_BITS, Feed
 from systolith.hdl.shell.prbs import prbs
 
-_COMPARED_AT_ONCE = 16
 
-
-def send(m: Module, stream: Any, feed: Feed, stop: Any) -> None:
+def send(m: Module, stream: Any, feed: Feed) -> None:
     """Offers the feed's beats, one a clock."""
     # Both counters end at -1, so `last` and `valid` are sign bits.
     beats = Signal(range(-1, feed.length), init=feed.length - 2)
     packets = Signal(range(-1, feed.packets), init=feed.packets - 1)
-    # `ready` alone moves the data on, which matters to nobody once the last packet has gone.
-    taken = stream.ready
+    taken = stream.valid & stream.ready
     m.d.comb += [
         stream.valid.eq(~packets[-1]),
         stream.payload.last.eq(beats[-1]),
@@ -29,8 +27,6 @@ def send(m: Module, stream: Any, feed: Feed, stop: Any) -> None:
         m.d.sync += [beats.eq(feed.length - 2), packets.eq(packets - 1)]
     with m.Elif(taken):
         m.d.sync += beats.eq(beats - 1)
-    with m.If(stop | packets[-1]):
-        m.d.sync += packets[-1].eq(1)
 
 
 def differs(m: Module, stream: Any, expected: int) -> Any:
@@ -43,9 +39,4 @@ def differs(m: Module, stream: Any, expected: int) -> Any:
     signature = Signal(max(SIGNATURE_MIN_BITS, len(beat)), init=1)
     with m.If(came):
         m.d.sync += signature.eq(signature.rotate_left(1) ^ signature[-1].shift_left(1) ^ beat)
-
-    differing = signature ^ expected
-    while len(differing) > 1:
-        parts = (differing[i : i + _COMPARED_AT_ONCE].any() for i in range(0, len(differing), _COMPARED_AT_ONCE))
-        differing = register(m, Cat(parts), "differing")
-    return differing
+    return unequal(m, signature, expected, "differing")

@@ -12,7 +12,7 @@ from __future__ import annotations
 from typing import Any
 
 from amaranth.hdl import Cat, Module, Mux, ResetInserter, Signal
-from amaranth.lib import stream, wiring
+from amaranth.lib import wiring
 
 from systolith.hdl.arith.pipeline import Delay, register
 from systolith.hdl.integers import ceil_log
@@ -23,6 +23,7 @@ from systolith.hdl.shell.linktest import LinkTester
 from systolith.hdl.shell.params import FAILED, PASSED, STEP_CYCLES, TX, Feed, ShellParams
 from systolith.hdl.shell.protocol import PATTERN_BYTES, Address
 from systolith.hdl.shell.replier import Replier, Source
+from systolith.hdl.shell.switch import Switch
 from systolith.hdl.shell.uart import Receiver, Transmitter
 
 _REQUESTS = (Address.IDENTIFY, Address.RESET, Address.POLL, Address.TEST)
@@ -66,7 +67,14 @@ class Shell(wiring.Component):
         polled, sources = asked[Address.POLL], []
         for port, feed in zip(p.tested.inputs, p.feeds, strict=True):
             inlet = Inlet(p, port, feed if isinstance(feed, bytes) else b"")
-            _join(m, inlet, getattr(core, port.name), feed, testing[1])
+            beats = inlet.beats
+            if isinstance(feed, Feed):
+                m.submodules[f"switch_{port.name}"] = switch = ResetInserter(restart)(Switch(port.layout))
+                m.d.comb += switch.testing.eq(testing[1])
+                selftest.send(m, switch.drawn, feed)
+                wiring.connect(m, beats, switch.linked)
+                beats = switch.out
+            wiring.connect(m, beats, getattr(core, port.name))
             sources += [Source(inlet.address, polled, inlet.head), Source(inlet.address + 1, polled, inlet.tail)]
             self._attach(m, inlet, heard, step, testing[1], restart)
         wrong = []
@@ -116,18 +124,3 @@ def _address(asked: dict[Address, Any]) -> Any:
     for kind, chosen in asked.items():
         address |= Mux(chosen, int(kind), 0)
     return address
-
-
-def _join(m: Module, inlet: Inlet, sink: Any, feed: Feed | bytes, testing: Any) -> None:
-    """Joins a core's input to its inlet, and to the self-test's PRBS if it has one."""
-    if isinstance(feed, bytes):
-        wiring.connect(m, inlet.beats, sink)
-        return
-    drawn = stream.Signature(inlet.port.layout).create(path=(f"drawn_{inlet.port.name}",))
-    selftest.send(m, drawn, feed, ~testing)
-    m.d.comb += [
-        sink.valid.eq(drawn.valid | inlet.beats.valid),
-        sink.payload.eq(Mux(testing, drawn.payload, inlet.beats.payload)),
-        drawn.ready.eq(sink.ready),
-        inlet.beats.ready.eq(sink.ready),
-    ]

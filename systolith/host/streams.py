@@ -11,7 +11,7 @@ from systolith.sim.beats import Beats, from_records, record_bytes
 
 
 class Sender:
-    """The board has `accepted` this many bytes, and its core has `consumed` this many. The rest of the buffer is credit."""
+    """The board has `accepted` this many bytes, and its core `consumed` this many. The buffer's rest is credit."""
 
     def __init__(self, address: int, data: bytes, buffer_bytes: int) -> None:
         self._address, self._data, self._buffer_bytes = address, data, buffer_bytes
