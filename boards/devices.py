@@ -105,7 +105,14 @@ DEVICES = {
         _ecp5(45, 72),
         _ecp5(25, 28),
         _ecp5(12, 28),
-        Device(name="ice40-up5k", family="ice40", dsps=8, synth="synth_ice40", part=("--up5k", "--package", "sg48")),
+        # The eight cells of a tile share one enable, and the placer stalls on a full chip with many rare ones.
+        Device(
+            name="ice40-up5k",
+            family="ice40",
+            dsps=8,
+            synth="synth_ice40 -dffe_min_ce_use 8",
+            part=("--up5k", "--package", "sg48"),
+        ),
         _gowin("gw1nr-9", 20, "gw1n", "GW1NR-LV9QN88PC6/I5", "GW1N-9C", "52 25 26 27"),
         _gowin("gw2a-18", 48, "gw2a", "GW2A-LV18PG256C8/I7", "GW2A-18", "H11 T10 T3 T2"),
     )

@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from systolith.hdl.params import CoreParams
-from systolith.hdl.shell.params import FAILED, PASSED, SIGNATURE_MIN_BITS, STEP_CYCLES, Feed, ShellParams
+from systolith.hdl.shell.params import FAILED, PASSED, SIGNATURE_BITS, STEP_CYCLES, Feed, ShellParams
 from systolith.hdl.shell.prbs import LONG_TAP, SHORT_TAP, window_bits
 from systolith.hdl.shell.protocol import POSITION_BITS
 from systolith.hdl.stream.port import Port
@@ -16,7 +16,7 @@ from systolith.sim.backends.recording import Stimulus
 from systolith.sim.beats import Array, Beats, to_records
 from systolith.sim.job import Draw, Job
 
-_SETTLING = 16  # cycles for the last beat to pass through the signature and the comparison
+_SETTLING = 24  # cycles for the way into the core, and from it through the signature and the comparison
 
 
 def prbs_bits(seed: int, count: int) -> Array:
@@ -67,14 +67,16 @@ def plan(params: CoreParams, job_from: Callable[[Draw], Job]) -> ShellParams:
 
 def _signature(port: Port, beats: Beats) -> int:
     bits = port.element.bits
-    width = max(SIGNATURE_MIN_BITS, port.lanes * bits + 1 + port.user_bits)
     signature = 1
     for lanes, last, user in zip(beats.data.tolist(), beats.last.tolist(), beats.user.tolist(), strict=True):
         word = user << 1 | last
         for value in reversed(lanes):
             word = word << bits | value % (1 << bits)
         signature <<= 1
-        signature ^= word ^ (signature >> width) * (1 << width | 0b11)
+        signature ^= (signature >> SIGNATURE_BITS) * (1 << SIGNATURE_BITS | 0b11)
+        while word:
+            word, piece = divmod(word, 1 << SIGNATURE_BITS)
+            signature ^= piece
     return signature
 
 

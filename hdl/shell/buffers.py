@@ -117,7 +117,7 @@ class Outlet(_Buffer):
         with m.If(Delay(m, heard.good & mine & self.listening, "received", control=True)[1]):
             m.d.sync += self.tail.eq(heard.position)
 
-        beat = port.layout(register(m, self.beats.payload, "beat"))
+        beat = self.beats.payload
         padded = Int(8 * port.lane_bytes, port.element.signed)
         lanes = [Signal(padded.shape, name=f"lane_{i}") for i in range(port.lanes)]
         m.d.comb += [lane.eq(beat.data[i]) for i, lane in enumerate(lanes)]

@@ -11,7 +11,7 @@ from systolith.hdl.params import CoreParams, option
 from systolith.hdl.shell.protocol import DEFAULT_BAUD, HIGHEST_BAUD, LOWEST_BAUD, MIN_CYCLES_PER_BIT
 from systolith.hdl.stream.port import Port
 
-SIGNATURE_MIN_BITS = 32
+SIGNATURE_BITS = 46  # x^46 + x + 1 is irreducible
 
 STEP_CYCLES = 8
 """The shell moves a byte at most this often, so that every comparison and multiplexer has time to be registered."""

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from functools import reduce
+from operator import xor
 from typing import Any
 
 from amaranth.hdl import Module, Signal
 
 from systolith.hdl.arith.pipeline import Delay, register
+from systolith.hdl.integers import ceil_log
 from systolith.hdl.shell.compare import unequal
-from systolith.hdl.shell.params import SIGNATURE_MIN_BITS, Feed
+from systolith.hdl.shell.params import SIGNATURE_BITS, Feed
 from systolith.hdl.shell.prbs import prbs
 
 
@@ -30,13 +33,18 @@ def send(m: Module, stream: Any, feed: Feed) -> None:
 
 
 def differs(m: Module, stream: Any, expected: int) -> Any:
-    """High unless the beats so far, each taken at once, have the `expected` signature.
+    """High unless the beats so far have the `expected` signature.
 
-    The signature starts at 1. Each beat doubles it modulo x^n + x + 1 and is XORed in, so a missing one shows.
+    The signature starts at 1. Each beat doubles it modulo x^n + x + 1, so a missing one shows, and is then XORed in,
+    n bits at a time. No lane of a usual width falls on a near one, so equal errors in both do not cancel.
     """
-    beat = register(m, stream.payload, "beat")
-    came = Delay(m, stream.valid & stream.ready, "came", control=True)[1]
-    signature = Signal(max(SIGNATURE_MIN_BITS, len(beat)), init=1)
+    beat = stream.payload.as_value()
+    pieces = [beat[i : i + SIGNATURE_BITS] for i in range(0, len(beat), SIGNATURE_BITS)]
+    levels = max(1, ceil_log(len(pieces), 4))
+    for _ in range(levels):
+        pieces = [register(m, reduce(xor, pieces[i : i + 4]), "folded") for i in range(0, len(pieces), 4)]
+    came = Delay(m, stream.valid & stream.ready, "came", control=True)[levels]
+    signature = Signal(SIGNATURE_BITS, init=1)
     with m.If(came):
-        m.d.sync += signature.eq(signature.rotate_left(1) ^ signature[-1].shift_left(1) ^ beat)
+        m.d.sync += signature.eq(signature.rotate_left(1) ^ signature[-1].shift_left(1) ^ pieces[0])
     return unequal(m, signature, expected, "differing")

@@ -2,14 +2,14 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pytest
-from amaranth.sim import Simulator
 
 from systolith import MeshParams, PEParams
 from systolith.boards.clocks import pll_at_most
-from systolith.boards.top import Lights
+from systolith.hdl.shell.params import Feed
 from systolith.sim import selftest
-from systolith.sim.systolic.framing import drawn_product
+from systolith.sim.systolic.framing import drawn_product, mesh_product
 
 
 def plan(params):
@@ -40,27 +40,24 @@ def test_the_prbs_is_prbs_31():
     assert (bits[31:] == bits[:-31] ^ bits[3:-28]).all() and 200 < bits.sum() < 300
 
 
-@pytest.mark.parametrize("verdict", [0, 1])
-def test_the_leds_hold_the_verdict(verdict):
-    lights, seen = Lights(), []
-
-    async def bench(ctx):
-        for valid, value in [(0, 1), (1, verdict), (0, 1 - verdict)]:
-            ctx.set(lights.valid, valid)
-            ctx.set(lights.verdict, value)
-            await ctx.tick()
-            seen.append((ctx.get(lights.passed), ctx.get(lights.failed)))
-
-    simulator = Simulator(lights)
-    simulator.add_clock(1e-8)
-    simulator.add_testbench(bench)
-    simulator.run()
-    assert seen == [(0, 0), (verdict, 1 - verdict), (verdict, 1 - verdict)]
+def test_a_job_that_is_not_the_drawn_one_comes_from_a_rom():
+    params = MeshParams(rows=2, cols=2)
+    test = selftest.plan(params, lambda draw: mesh_product(params, np.arange(6).reshape(2, 3), draw("b", 3)))
+    stored, drawn = test.feeds
+    assert isinstance(stored, bytes) and isinstance(drawn, Feed) and selftest.passes(test, "amaranth")
+    assert not selftest.passes(replace(test, feeds=(b"\7" + stored[1:], drawn)), "amaranth")
 
 
 @pytest.mark.parametrize(
     "family, reference, wanted, got",
-    [("ecp5", 25, 200, 200), ("ecp5", 25, 190, 187.5), ("ice40", 12, 48, 48), ("ice40", 12, 40, 39.75)],
+    [
+        ("ecp5", 25, 200, 200),
+        ("ecp5", 25, 190, 187.5),
+        ("ice40", 12, 48, 48),
+        ("ice40", 12, 40, 39.75),
+        ("gowin", 27, 100, 99),
+        ("ecp5", 100, 190, 175),
+    ],
 )
 def test_the_pll_never_runs_fast(family, reference, wanted, got):
     assert pll_at_most(family, reference, wanted).mhz == got
