@@ -21,8 +21,8 @@ from systolith.hdl.shell.protocol import PAYLOAD_BYTES, POSITION_BITS
 class Source:
     """While `wanted`, a reply has a frame with this address and position.
 
-    If there is an `end`, frames carry the bytes from `position` up to it. `byte` is the one at the cursor, and may
-    be as late as a RAM's.
+    If there is an `end`, frames carry the bytes from `position` up to it, and one is empty only if there are none.
+    `byte` is the one at the cursor, and may be as late as a RAM's.
     """
 
     address: Any
@@ -60,8 +60,8 @@ class Replier:
         ]
         with m.If(go):
             following = (
-                (pick & ~wanted) | (body & ~more),
-                (pick & wanted) | split,
+                (pick & ~wanted) | ((body | split) & ~more),
+                (pick & wanted) | (split & more),
                 header,
                 low,
                 high | (body & more & ~filled),

@@ -90,13 +90,11 @@ class Connection:
 
     def _transfer(self, senders: list[Sender], collectors: list[Collector], limit: int) -> None:
         streams: list[Sender | Collector] = [*senders, *collectors]
-        reply_frames = 2 * len(senders) + len(collectors) + 2  # with the state and the end
         cycles_per_byte = BITS_PER_BYTE * self.identity.clock_hz / self.identity.baud
         failures, idle_cycles = 0, 0.0
         while not all(collector.complete for collector in collectors):
             progress, received = sum(stream.progress for stream in streams), self.line.received
-            data = b"".join(sender.frames() for sender in senders)
-            reply = self.line.exchange(Address.POLL, data + b"".join(collector.frames() for collector in collectors))
+            reply = self.line.exchange(Address.POLL, b"".join(stream.frames() for stream in streams))
             frames = [frame for frame in reply if frame.intact]
             if (state := _state(frames)) is not None and not state & State.STARTED:
                 raise SystolithError(f"the board on {self.line.name} restarted: check its power, and run again")
@@ -106,7 +104,7 @@ class Connection:
 
             if sum(stream.progress for stream in streams) > progress:
                 failures, idle_cycles = 0, 0
-            elif data or len(frames) != reply_frames or any(frame.payload for frame in frames):
+            elif not all(stream.waits_for_core(frames) for stream in streams):
                 if (failures := failures + 1) == _ATTEMPTS:
                     raise SystolithError(
                         f"too many frames on {self.line.name} are damaged: check the cable with "

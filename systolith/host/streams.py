@@ -28,6 +28,10 @@ class Sender:
         elif frame.address == self._address + 1:
             self.consumed += (frame.position - self.consumed) % POSITIONS
 
+    def waits_for_core(self, reply: list[Frame]) -> bool:
+        """Whether the reply shows that the link is not what holds this stream up."""
+        return Frame(self._address + 1, self.consumed % POSITIONS) in reply and not self.frames()
+
     @property
     def progress(self) -> int:
         return self.accepted + self.consumed
@@ -47,6 +51,9 @@ class Collector:
             # After a lost frame this wraps round to far more than a payload, and nothing is taken.
             known = (len(self._data) - frame.position) % POSITIONS
             self._data += frame.payload[known:]
+
+    def waits_for_core(self, reply: list[Frame]) -> bool:
+        return Frame(self._address, len(self._data) % POSITIONS) in reply
 
     @property
     def progress(self) -> int:

@@ -95,8 +95,7 @@ def test_a_run_after_a_killed_host_starts_afresh(mesh_port, wires):
         return data[:300] + encode(Address.POLL, 0)[:4] if len(written) == 2 else data
 
     wires(dying, bytes)
-    with pytest.raises(Killed), pytest.MonkeyPatch.context() as patch:
-        patch.setattr(line, "_FIRST_WAIT", 0.01)
+    with pytest.raises(Killed):
         systolith.run("mesh", B.T, A.T, on=mesh_port)
     wires()
     assert (systolith.run("mesh", A, B, on=mesh_port) == A @ B).all()
