@@ -38,6 +38,7 @@ class Board:
 
 def find_board(name: str) -> Board:
     """`name` is in `BOARDS`, or is `module:Class`."""
+    loader_name: str | None
     if name in BOARDS:
         where, loader_name = BOARDS[name]
         platform = pkgutil.resolve_name(f"amaranth_boards.{where}")

@@ -135,7 +135,9 @@ def load_for(port: PortName, core: str, given: Mapping[str, Any], load: Callable
     try:
         return load(values_of(held))
     except SystolithError as error:
-        raise SystolithError(f"{error} ({board.holds}; other parameters need a new `systolith build`)") from None
+        if any(flag(name) in str(error) for name in values_of(held)):
+            raise SystolithError(f"{error} in a new `systolith build`, because {board.holds}") from None
+        raise
 
 
 def play(job: Job, port: PortName) -> Recording:

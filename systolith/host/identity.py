@@ -48,7 +48,8 @@ def shell_for(params: CoreParams, clock_hz: int, *, board: str, baud: int) -> Sh
         "baud": shell.baud,
         "buffer_bytes": shell.buffer_bytes,
     }
-    return replace(shell, identity=json.dumps(fields, separators=(",", ":")).encode() + b"\n")
+    text = json.dumps(fields, separators=(",", ":"), default=lambda numpy_scalar: numpy_scalar.item())
+    return replace(shell, identity=f"{text}\n".encode())
 
 
 def read_identity(text: bytes, port: str) -> Identity:
