@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from amaranth.hdl import ClockDomain, Const, Elaboratable, Instance, Module, Signal
+from amaranth.hdl import Cat, ClockDomain, Const, Elaboratable, Instance, Module, Signal
 from amaranth.lib import cdc, io
 
 from systolith.hdl.errors import SystolithError
@@ -30,6 +30,7 @@ _LIMITS: dict[Family, _Limits] = {
 _GOWIN_LOWEST_COMPARED_MHZ = 3
 _ICE40_PLL_PAD = "35"  # of the SG48 package
 
+_RESET_HOPS = 3  # registers on the way from the PLL, in a corner of the chip, to the logic
 _SETTLE_CYCLES = 1024  # iCE40 block RAM reads as zeros for some 3 us after configuration
 
 
@@ -88,9 +89,9 @@ class PllDomain(Elaboratable):
         waiting = Signal(range(-1, _SETTLE_CYCLES), init=_SETTLE_CYCLES - 1)
         with m.If(~waiting[-1]):
             m.d.settling += waiting.eq(waiting - 1)
-        reset = Signal(init=1)
-        m.d.settling += reset.eq(~waiting[-1])
-        m.d.comb += self.domain.rst.eq(reset)
+        reset = Signal(_RESET_HOPS, init=-1, reset_less=True)
+        m.d.settling += reset.eq(Cat(~waiting[-1], reset))
+        m.d.comb += self.domain.rst.eq(reset[-1])
         return m
 
     def _ecp5(self, m: Module, oscillator: Any, locked: Signal) -> None:

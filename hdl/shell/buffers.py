@@ -118,6 +118,8 @@ class Outlet(_Buffer):
             m.d.sync += self.tail.eq(heard.position)
 
         beat = self.beats.payload
+        if self.shell.family == "ecp5":  # at its clock, the way from RAMs all over the chip needs a cycle to itself
+            beat = port.layout(register(m, beat, "beat"))
         padded = Int(8 * port.lane_bytes, port.element.signed)
         lanes = [Signal(padded.shape, name=f"lane_{i}") for i in range(port.lanes)]
         m.d.comb += [lane.eq(beat.data[i]) for i, lane in enumerate(lanes)]

@@ -6,9 +6,9 @@ from functools import reduce
 from operator import xor
 from typing import Any
 
-from amaranth.hdl import Module, Signal
+from amaranth.hdl import Const, Module, Signal
 
-from systolith.hdl.arith.pipeline import Delay, register
+from systolith.hdl.arith.pipeline import Delay, masked, register
 from systolith.hdl.integers import ceil_log
 from systolith.hdl.shell.compare import unequal
 from systolith.hdl.shell.params import SIGNATURE_BITS, Feed
@@ -20,16 +20,16 @@ def send(m: Module, stream: Any, feed: Feed) -> None:
     # Both counters end at -1, so `last` and `valid` are sign bits.
     beats = Signal(range(-1, feed.length), init=feed.length - 2)
     packets = Signal(range(-1, feed.packets), init=feed.packets - 1)
-    taken = stream.valid & stream.ready
+    taken = stream.ready  # what the data and `last` do after the final packet matters to nobody
     m.d.comb += [
         stream.valid.eq(~packets[-1]),
         stream.payload.last.eq(beats[-1]),
         stream.payload.data.eq(prbs(m, len(stream.payload.data.as_value()), feed.start, taken)),
     ]
-    with m.If(taken & beats[-1]):
-        m.d.sync += [beats.eq(feed.length - 2), packets.eq(packets - 1)]
-    with m.Elif(taken):
-        m.d.sync += beats.eq(beats - 1)
+    with m.If(taken):
+        m.d.sync += beats.eq(masked(beats - 1, ~beats[-1]) | masked(Const(feed.length - 2, beats.shape()), beats[-1]))
+    with m.If(taken & beats[-1] & stream.valid):
+        m.d.sync += packets.eq(packets - 1)
 
 
 def differs(m: Module, stream: Any, expected: int) -> Any:

@@ -11,7 +11,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from amaranth.hdl import Cat, Module, Mux, ResetInserter, Signal
+from amaranth.hdl import Cat, ClockDomain, ClockSignal, DomainRenamer, Module, Mux, ResetInserter, Signal
 from amaranth.lib import wiring
 
 from systolith.hdl.arith.pipeline import Delay, register
@@ -59,31 +59,35 @@ class Shell(wiring.Component):
         heard, replier = deframer.heard, Replier()
         listening = register(m, ~testing[2] & ~replier.busy & framer.idle, "listening")
         start, asked, tag = _requests(m, heard, listening)
-        started, restart = Signal(), Signal()
-        resetting = asked[Address.RESET] & replier.busy
-        m.d.sync += [started.eq(started | resetting), restart.eq(~testing[2] & (~started | resetting))]
+        started, resetting = Signal(), asked[Address.RESET] & replier.busy
+        m.d.sync += started.eq(started | resetting)
+        # The core leaves reset first, so that it is offered nothing while it is in it.
+        restart = Delay(m, ~testing[2] & (~started | resetting), "restart", control=True, init=1)
+        m.submodules.core = core = _reset_by(m, restart[2], "core", platform)(p.tested.component())
+        restarted = _reset_by(m, restart[3], "streams", platform)
 
-        m.submodules.core = core = ResetInserter(restart)(p.tested.component())
-        polled, sources = asked[Address.POLL], []
+        def attach(buffer: Any) -> Any:
+            m.submodules[f"buffer_{buffer.port.name}"] = restarted(buffer)
+            wiring.connect(m, heard, buffer.heard)
+            m.d.comb += [buffer.step.eq(step), buffer.testing.eq(testing[1])]
+            return buffer
+
+        polled, sources, wrong = asked[Address.POLL], [], []
         for port, feed in zip(p.tested.inputs, p.feeds, strict=True):
-            inlet = Inlet(p, port, feed if isinstance(feed, bytes) else b"")
+            inlet = attach(Inlet(p, port, feed if isinstance(feed, bytes) else b""))
+            sources += [Source(inlet.address, polled, inlet.head), Source(inlet.address + 1, polled, inlet.tail)]
             beats = inlet.beats
             if isinstance(feed, Feed):
-                m.submodules[f"switch_{port.name}"] = switch = ResetInserter(restart)(Switch(port.layout))
+                m.submodules[f"switch_{port.name}"] = switch = restarted(Switch(port.layout, feed))
                 m.d.comb += switch.testing.eq(testing[1])
-                selftest.send(m, switch.drawn, feed)
                 wiring.connect(m, beats, switch.linked)
                 beats = switch.out
             wiring.connect(m, beats, getattr(core, port.name))
-            sources += [Source(inlet.address, polled, inlet.head), Source(inlet.address + 1, polled, inlet.tail)]
-            self._attach(m, inlet, heard, step, testing[1], restart)
-        wrong = []
         for port, signature in zip(p.tested.outputs, p.signatures, strict=True):
-            outlet = Outlet(p, port)
+            outlet = attach(Outlet(p, port))
+            sources.append(Source(outlet.address, polled, outlet.tail, outlet.head, outlet.byte))
             wiring.connect(m, getattr(core, port.name), outlet.beats)
             m.d.comb += [outlet.listening.eq(listening), outlet.cursor.eq(replier.cursor)]
-            sources.append(Source(outlet.address, polled, outlet.tail, outlet.head, outlet.byte))
-            self._attach(m, outlet, heard, step, testing[1], restart)
             if signature is not None:
                 wrong.append(selftest.differs(m, outlet.beats, signature))
         with m.If(testing[2] & ~testing[1]):
@@ -102,11 +106,18 @@ class Shell(wiring.Component):
         replier.build(m, sources, framer, start=start, step=step)
         return m
 
-    @staticmethod
-    def _attach(m: Module, buffer: Inlet | Outlet, heard: Any, step: Any, testing: Any, restart: Any) -> None:
-        m.submodules[f"buffer_{buffer.port.name}"] = ResetInserter(restart)(buffer)
-        wiring.connect(m, heard, buffer.heard)
-        m.d.comb += [buffer.step.eq(step), buffer.testing.eq(testing)]
+
+def _reset_by(m: Module, reset: Any, name: str, platform: Any) -> Any:
+    """Wraps a part so that `reset`, which is high in the shell's own reset too, resets it.
+
+    In Verilog that is a domain of its own, which puts no gate on a net that crosses the chip. Amaranth's simulator
+    would run such a domain a step late.
+    """
+    if platform is None:
+        return ResetInserter(reset)
+    m.domains += (domain := ClockDomain(name, local=True))
+    m.d.comb += [domain.clk.eq(ClockSignal()), domain.rst.eq(reset)]
+    return DomainRenamer(name)
 
 
 def _requests(m: Module, heard: Any, listening: Any) -> tuple[Any, dict[Address, Any], Any]:
