@@ -67,6 +67,8 @@ class Device:
     """The Yosys command."""
     part: tuple[str, ...]
     """nextpnr's options that name the part."""
+    die: str = ""
+    """What Gowin's tools call the chip's database."""
     harness_pins: Mapping[str, str] = field(default_factory=dict)
     """Pins for `synth`'s harness, where nextpnr will not choose them."""
 
@@ -80,13 +82,18 @@ def _ecp5(size: int, dsps: int) -> Device:
     return Device(name=f"ecp5-{size}f", family="ecp5", dsps=dsps, synth="synth_ecp5", part=part)
 
 
+def gowin_part(part: str, die: str) -> tuple[str, ...]:
+    return ("--device", part, "--vopt", f"family={die}")
+
+
 def _gowin(name: str, dsps: int, yosys_family: str, part: str, die: str, pins: str) -> Device:
     return Device(
         name=name,
         family="gowin",
         dsps=dsps,
         synth=f"synth_gowin -family {yosys_family}",
-        part=("--device", part, "--vopt", f"family={die}"),
+        part=gowin_part(part, die),
+        die=die,
         harness_pins=dict(zip(("clk", "rst", "serial", "shift"), pins.split(), strict=True)),
     )
 
@@ -98,7 +105,14 @@ DEVICES = {
         _ecp5(45, 72),
         _ecp5(25, 28),
         _ecp5(12, 28),
-        Device(name="ice40-up5k", family="ice40", dsps=8, synth="synth_ice40", part=("--up5k", "--package", "sg48")),
+        # The eight cells of a tile share one enable, and the placer stalls on a full chip with many rare ones.
+        Device(
+            name="ice40-up5k",
+            family="ice40",
+            dsps=8,
+            synth="synth_ice40 -dffe_min_ce_use 8",
+            part=("--up5k", "--package", "sg48"),
+        ),
         _gowin("gw1nr-9", 20, "gw1n", "GW1NR-LV9QN88PC6/I5", "GW1N-9C", "52 25 26 27"),
         _gowin("gw2a-18", 48, "gw2a", "GW2A-LV18PG256C8/I7", "GW2A-18", "H11 T10 T3 T2"),
     )

@@ -28,7 +28,6 @@ _ON_BOARD = {
     "gw1nr-9": (4, 4, 16, 8, 256),
     "gw2a-18": (8, 8, 32, 16, 256),
 }
-_WITH_NETWORKS = ("ecp5-85f", "ecp5-45f")
 
 
 @dataclass(frozen=True)
@@ -57,23 +56,21 @@ class EngineParams(OperandParams):
     weight_kib: int = option(272, "On-chip memory for B.", within=(1, 4096))
     activation_kib: int = option(64, "On-chip memory for A.", within=(1, 4096))
     axi_bits: Literal[0, 32, 64, 128, 256] = option(128, "Width of the AXI4 master; 0 gives streams in its place.")
-    matrix_only: bool = option(False, "Leave out the hardware for networks.")
+    networks: bool = option(False, "Add the hardware for int8 networks; `infer` and `compile` imply it.")
 
     def __post_init__(self) -> None:
         super().__post_init__()
         for name in ("rows", "cols"):
             if (size := getattr(self, name)) & size - 1:
                 raise SystolithError(f"the engine's {flag(name)} must be a power of two, not {size}")
+        if self.networks and (cause := self._why_no_networks()):
+            raise SystolithError(f"this engine does not run networks: {cause}")
 
     @property
     def longest_k(self) -> int:
         return min(super().longest_k, 1 << 16)
 
-    @property
-    def why_no_networks(self) -> str | None:
-        """What keeps this engine from running networks, and the remedy."""
-        if self.matrix_only:
-            return "it is --matrix-only"
+    def _why_no_networks(self) -> str | None:
         if self.single_port:
             return "iCE40's memories cannot be read and written at once: choose another --family"
         if not 4 <= self.cols <= 4 * self.rows:
@@ -81,10 +78,6 @@ class EngineParams(OperandParams):
         if (self.a_bits, self.b, self.result, self.longest_k) != (8, Int(8), Int(32), 1 << 16):
             return "it needs 8-bit operands, a signed B and the default sums"
         return None
-
-    @property
-    def networks(self) -> bool:
-        return not self.why_no_networks
 
     @property
     def requantisers(self) -> int:
@@ -172,7 +165,7 @@ class EngineParams(OperandParams):
     def facts(self) -> dict[str, Any]:
         block = f"{self.block.m} x {self.block.k} x {self.block.n}"
         memories = {"activation_words": self.a_words, "weight_words": self.b_words, "block_m_k_n": block}
-        return super().facts() | {"multiplier": self.mesh.style, "runs_networks": self.networks} | memories
+        return super().facts() | {"multiplier": self.mesh.style} | memories
 
     def protocol(self) -> str:
         if self.axi_bits:
@@ -190,10 +183,7 @@ class EngineParams(OperandParams):
     @classmethod
     def on_board(cls, device: str) -> dict[str, Any]:
         names = "rows", "cols", "weight_kib", "activation_kib", "depth"
-        return dict(zip(names, _ON_BOARD[device], strict=True)) | {
-            "axi_bits": 0,
-            "matrix_only": device not in _WITH_NETWORKS,
-        }
+        return dict(zip(names, _ON_BOARD[device], strict=True)) | {"axi_bits": 0}
 
     def smaller(self, fraction: float) -> Self | None:
         rows, cols = self.rows, self.cols

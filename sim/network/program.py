@@ -128,7 +128,7 @@ def _compile_layer(
 def compile_network(network: Network, p: EngineParams, *, zero_skip: bool = True) -> Program:
     """Refuses a network that the memories cannot hold, with the sizes that it needs."""
     if not p.networks:
-        raise SystolithError(f"this engine does not run networks: {p.why_no_networks}")
+        raise SystolithError("this engine does not run networks: make it with --networks")
     named, order = rewritten(p, network)
     layers = [layer for _, layer in named]
     sizes = {network.input.tensor: len(order)} | {layer.name: network.tensors[layer.name].size for layer in layers}

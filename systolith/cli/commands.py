@@ -13,8 +13,10 @@ from cyclopts import App, Group, Parameter
 
 import systolith
 from systolith.cli.report import reporting
+from systolith.cli.virtual import serving
 from systolith.hdl.errors import CheckFailed
 from systolith.hdl.params import Options
+from systolith.hdl.shell.protocol import DEFAULT_BAUD
 from systolith.hdl.systolic.operands import OperandParams
 from systolith.registry import CORES, Core
 
@@ -40,7 +42,7 @@ def _options_of(options: type[Options], **settings: Any) -> list[inspect.Paramet
 
 _JSON = _option("json", bool, False, "Print one JSON object on stdout.")
 _RESET_LOW = _option("reset_low", bool, False, "Ports aclk and aresetn (active low) instead of clk and rst.")
-_ON = _option("on", str, None, "model, amaranth, icarus or verilator; the fastest RTL simulator present.")
+_ON = _option("on", str, None, "model, amaranth, icarus, verilator or PORT[@BAUD]; the fastest simulator.")
 _PLACER_SEED = _option("seed", int, 1, "Seed of the placer.")
 
 _CORE_VERBS = {
@@ -79,14 +81,19 @@ _CORE_VERBS = {
         ],
     ),
     "build": (
-        "Build a board's bitstream, holding a core and its self-test.",
+        "Build a board's bitstream, holding a core, its self-test and the link to the host.",
         [
-            _option("board", str, _REQUIRED, "A name from `systolith boards`."),
+            _option("board", str, _REQUIRED, "A name from `systolith boards`, or module:Class."),
             _output(_REQUIRED, "Folder to write into."),
             _option("clock_mhz", float, None, "Clock to meet; by default the fastest that is met."),
+            _option("baud", int, DEFAULT_BAUD, "The UART's bits a second."),
             _PLACER_SEED,
             _option("program", bool, False, "Load it with openFPGALoader."),
         ],
+    ),
+    "virtual": (
+        "Simulate a whole board on a pseudo-terminal, for `run --on` and `link-test`.",
+        [_option("board", str, "ulx3s-85f", "The board whose family and default sizes to use.")],
     ),
     "show": (
         "Watch a core's RTL work, cycle by cycle. With no input it makes a small example, 4 wide unless told.",
@@ -123,7 +130,8 @@ def _core_command(verb: str, core: Core) -> Callable[..., None]:
         if verb == "show":
             _show(core.name, *inputs, json=json, **given)
         else:
-            reporting(lambda: getattr(systolith, verb)(core.name, *inputs, **given), json=json)
+            present = serving if verb == "virtual" else reporting
+            present(lambda: getattr(systolith, verb)(core.name, *inputs, **given), json=json)
 
     parameters = [*_CORE_VERBS[verb][1], *_options_of(core.params, group=_CORE_OPTIONS)]
     if verb == "run":
@@ -187,9 +195,14 @@ def tools(action: Literal["install"] | None = None, /, *, json: bool = False) ->
 
 def boards(*, json: bool = False) -> None:
     """List the boards that `build` knows, each with its device."""
-    from systolith.boards.catalogue import BOARDS
+    from systolith.boards.catalogue import BOARDS, find_board
 
-    reporting(lambda: {name: board.device.name for name, board in BOARDS.items()}, json=json)
+    reporting(lambda: {name: find_board(name).device.name for name in BOARDS}, json=json)
+
+
+def link_test(port: str, /, *, kib: int = 64, json: bool = False) -> None:
+    """Send KIB KiB of PRBS-31 to the board on PORT[@BAUD] and back, and report errors and throughput."""
+    reporting(lambda: systolith.link_test(port, kib=kib), json=json)
 
 
 def make_app(tokens: Sequence[str]) -> App:
@@ -209,4 +222,5 @@ def make_app(tokens: Sequence[str]) -> App:
     app.command(_network_command("compile"), name="compile", help="Check a network against an engine, and save it.")
     app.command(tools)
     app.command(boards)
+    app.command(link_test)
     return app

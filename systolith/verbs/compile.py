@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,7 @@ def compile(
 
     The file holds nothing of that engine, so `infer` runs it on any that is large enough.
     """
-    engine = EngineParams(**find_core("engine", params)[1])
+    engine = replace(EngineParams(**find_core("engine", params)[1]), networks=True)
     if output is not None:
         check_writable(Path(output), [model, calibrate])
     network = load_network(model, calibrate, pixels=pixels)

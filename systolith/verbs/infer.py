@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -34,7 +35,7 @@ def infer(
 
     If the RTL differs from the golden model, `CheckFailed` is raised and `output` is not written.
     """
-    engine = EngineParams(**find_core("engine", params)[1])
+    engine = replace(EngineParams(**find_core("engine", params)[1]), networks=True)
     if output is not None:
         check_array_file(Path(output), past_64_bits=False)
         check_writable(Path(output), [model, inputs, calibrate, labels])

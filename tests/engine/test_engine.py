@@ -25,7 +25,10 @@ def small(**changes):
     "params, sim",
     [
         (small(axi_bits=0, family="ice40", b_unsigned=True), "icarus"),
-        (small(axi_bits=256, family="ecp5", weight_kib=13, activation_kib=3, depth=20), "icarus"),
+        (
+            small(axi_bits=256, family="ecp5", cols=8, networks=True, weight_kib=13, activation_kib=3, depth=20),
+            "icarus",
+        ),
         (small(axi_bits=32, rows=8, cols=2, a_bits=5, acc_bits=12, overflow="saturate", max_k=200), "icarus"),
         (small(axi_bits=64, rows=4, family="gowin", a_unsigned=True), "verilator"),
     ],

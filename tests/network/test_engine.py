@@ -31,7 +31,7 @@ from systolith.sim.network.graph import (
 )
 from systolith.sim.network.program import compile_network
 
-ENGINE = EngineParams(rows=4, cols=8, weight_kib=128, activation_kib=24, depth=24, axi_bits=64)
+ENGINE = EngineParams(rows=4, cols=8, weight_kib=128, activation_kib=24, depth=24, axi_bits=64, networks=True)
 OPTIONS = "--rows 4 --cols 8 --weight-kib 128 --activation-kib 24 --depth 24 --axi-bits 64"
 EXAMPLE = Path(__file__).parents[2] / "examples" / "mnist"
 
@@ -201,8 +201,8 @@ def test_a_network_too_big_is_told_the_bytes_that_it_needs():
         SystolithError, match=r"204,9\d\d bytes of weight .* 25,608 bytes .* --weight-kib 201 --activation-kib 26"
     ):
         compile_network(network, ENGINE)
-    with pytest.raises(SystolithError, match="matrix-only"):
-        compile_network(network, replace(ENGINE, matrix_only=True))
+    with pytest.raises(SystolithError, match="--networks"):
+        compile_network(network, replace(ENGINE, networks=False))
 
 
 def test_compile_then_infer_from_the_command_line(cli):
