@@ -7,9 +7,9 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from systolith.hdl.errors import SystolithError
 from systolith.hdl.integers import ceil_div
 from systolith.sim.systolic.tiling import Tiling
+from systolith.toolchain.extras import needs_extra
 
 PLOT_FORMATS = ("png", "svg", "pdf")
 
@@ -40,10 +40,8 @@ def cost(tiling: Tiling, bandwidth: float) -> dict[str, Any]:
 
 def plot(costs: Mapping[str, Mapping[str, Any]], *, title: str, peak: int, bandwidth: float, format: str) -> bytes:
     """A memory-bound core lies on the slope; a compute-bound one under the roof, lower for each idle multiplier."""
-    try:
+    with needs_extra("plot", "the roofline plot"):
         from matplotlib.figure import Figure
-    except ImportError:
-        raise SystolithError("the roofline plot needs matplotlib: install Systolith's `plot` extra") from None
 
     figure = Figure(figsize=(7.5, 4.5), layout="constrained")
     axes, ridge = figure.subplots(), peak / bandwidth

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 
 from systolith.files.arrays import existing_file, read_array
-from systolith.files.extras import import_extra
 from systolith.hdl.errors import SystolithError
 from systolith.sim.beats import Array
+from systolith.toolchain.extras import import_extra
 
 MAX_SAMPLES = 1 << 25
 

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from systolith.files.extras import import_extra
 from systolith.hdl.errors import SystolithError
 from systolith.sim.beats import Array
+from systolith.toolchain.extras import import_extra
 
 _FORMATS = (".png", ".svg", ".pdf")
 _SPECTROGRAM_FRAMES = 8

@@ -13,6 +13,7 @@ from typing import Any
 from systolith.hdl.errors import SystolithError
 from systolith.hdl.shell.protocol import DEFAULT_BAUD, HIGHEST_BAUD, LOWEST_BAUD, Address
 from systolith.host.frames import END, POSITIONS, Frame, Parser, encode
+from systolith.toolchain.extras import needs_extra
 
 PATIENCE_SECONDS = 5.0
 BITS_PER_BYTE = 10
@@ -89,10 +90,8 @@ class Line:
 @contextmanager
 def open_line(on: str | os.PathLike[str]) -> Iterator[Line]:
     """`on` is PORT or PORT@BAUD."""
-    try:
+    with needs_extra("serial", "a serial port"):
         import serial
-    except ImportError:
-        raise SystolithError("a serial port needs pyserial: pip install 'systolith[serial]'") from None
     name, at, baud = os.fspath(on).partition("@")
     if at and not (baud.isdecimal() and LOWEST_BAUD <= int(baud) <= HIGHEST_BAUD):
         raise SystolithError(f"the baud rate after @ must be from {LOWEST_BAUD} to {HIGHEST_BAUD}, not {baud!r}")

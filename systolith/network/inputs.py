@@ -13,8 +13,8 @@ import numpy as np
 
 from systolith.files.arrays import check_integers, existing_file, label_of, read_array
 from systolith.hdl.errors import SystolithError
-from systolith.network.extras import models_extra
 from systolith.sim.beats import Array
+from systolith.toolchain.extras import needs_extra
 from systolith.toolchain.progress import log
 
 _IDX_TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
@@ -69,7 +69,7 @@ def _picture_shape(shape: tuple[int, ...]) -> tuple[int, int, int]:
 
 
 def _read_pictures(paths: list[Path], shape: tuple[int, ...]) -> Array:
-    with models_extra("reading pictures"):
+    with needs_extra("models", "reading pictures"):
         from PIL import Image, ImageOps
 
     height, width, colours = _picture_shape(shape)

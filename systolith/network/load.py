@@ -8,13 +8,13 @@ from typing import Any
 from systolith.files.arrays import existing_file
 from systolith.files.output import PathLike, write_files
 from systolith.hdl.errors import SystolithError
-from systolith.network.extras import models_extra
 from systolith.network.lower import inherit_quantisation, lower, unquantised
 from systolith.network.plan import Plan
 from systolith.network.ports import Pixels
 from systolith.sim.network.check import check_network
 from systolith.sim.network.graph import Network
 from systolith.sim.network.saved import network_bytes, network_from_bytes
+from systolith.toolchain.extras import needs_extra
 from systolith.toolchain.progress import log
 
 _UNUSED = "%s is quantised already, so the calibration data is not used"
@@ -22,10 +22,10 @@ _UNUSED = "%s is quantised already, so the calibration data is not used"
 
 def _read_plan(path: Path, content: bytes) -> Plan:
     if content[4:8] == b"TFL3":
-        with models_extra("reading TFLite"):
+        with needs_extra("models", "reading TFLite"):
             from systolith.network.from_tflite import read_tflite
         return read_tflite(content, str(path))
-    with models_extra("reading ONNX"):
+    with needs_extra("models", "reading ONNX"):
         from systolith.network.from_onnx import read_onnx
     return read_onnx(path, str(path))
 
@@ -42,7 +42,7 @@ def _quantised(plan: Plan, path: Path, calibrate: Any, pixels: Pixels) -> Networ
         names = ", ".join(repr(step.name) for step in missing)
         cause = "is a float model" if len(missing) == len(steps) else f"leaves {names} in floating point"
         raise SystolithError(f"{path} {cause}: give some typical inputs with --calibrate, to quantise it")
-    with models_extra("calibration"):
+    with needs_extra("models", "calibration"):
         from systolith.network.calibrate import calibrated
     return calibrated(plan, calibrate, pixels, str(path))
 

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from systolith.files.output import PathLike, array_bytes, check_array_file, check_writable, write_files
 from systolith.hdl.engine.params import EngineParams
 from systolith.hdl.errors import CheckFailed
+from systolith.host import driver
+from systolith.host.line import is_port
 from systolith.network.inputs import read_labels
 from systolith.network.load import load_network
 from systolith.network.ports import Pixels, accuracy, first_tensor, model_output
@@ -35,7 +36,11 @@ def infer(
 
     If the RTL differs from the golden model, `CheckFailed` is raised and `output` is not written.
     """
-    engine = replace(EngineParams(**find_core("engine", params)[1]), networks=True)
+    on, given = on or fastest(), find_core("engine", params)[1] | {"networks": True}
+    if is_port(on):
+        with driver.connect(on) as board:
+            given = vars(board.parameters("engine", given))
+    engine = EngineParams(**given)
     if output is not None:
         check_array_file(Path(output), past_64_bits=False)
         check_writable(Path(output), [model, inputs, calibrate, labels])
@@ -44,13 +49,13 @@ def infer(
     first = first_tensor(network, inputs, pixels=pixels)
     answers = None if labels is None else read_labels(labels, len(first))
 
-    job, on = inference(program, first), on or fastest()
+    job = inference(program, first)
     last, array = job.golden, model_output(network, job.golden)
     report: dict[str, Any] = {"on": on, "inputs": len(first), "matches_model": None, "cycles_per_inference": None}
     if answers is not None:
         accuracy(array, answers)  # refuses labels that do not fit, before the long run
     if on != "model":
-        recording = play(job, on)
+        recording = driver.play(job, on) if is_port(on) else play(job, on)
         difference = recording.difference(job.expected())
         report["matches_model"] = difference is None
         if difference:

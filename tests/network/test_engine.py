@@ -234,3 +234,13 @@ def test_keyword_spotting_equals_tflite_micro():
 def test_the_example_classifies_its_picture(capsys):
     runpy.run_path(EXAMPLE / "classify.py")["main"](EXAMPLE / "digit.png", **ENGINE.changed())
     assert capsys.readouterr().out.startswith("The digit is 7.")
+
+
+def test_infer_on_a_virtual_board(tmp_path):
+    builder = Builder(5, (4, 4, 2)).conv().dense(5)
+    save_network(builder.network(), tmp_path / "net.npz")
+    inputs, sizes = builder.inputs(), {"rows": 2, "cols": 4, "weight_kib": 4, "activation_kib": 1, "depth": 16}
+    with systolith.virtual("engine", family="generic", networks=True, **sizes) as board:
+        outputs = systolith.infer(tmp_path / "net.npz", inputs, on=board.port)
+    assert outputs.report["matches_model"]
+    assert np.array_equal(outputs, systolith.infer(tmp_path / "net.npz", inputs, on="model"))
