@@ -36,7 +36,8 @@ def infer(
 
     If the RTL differs from the golden model, `CheckFailed` is raised and `output` is not written.
     """
-    on, given = on or fastest(), find_core("engine", params)[1] | {"networks": True}
+    on, (_, given) = on or fastest(), find_core("engine", params)
+    given["networks"] = True
     if is_port(on):
         with driver.connect(on) as board:
             given = vars(board.parameters("engine", given))
