@@ -16,9 +16,8 @@ def _products() -> Iterator[list[str]]:
     for shape in _SHAPES:
         a, b = operands(*shape)
         start = time.perf_counter()
-        systolith.run("engine", a, b)
+        report = systolith.run("engine", a, b).report
         seconds = time.perf_counter() - start
-        report = systolith.run("engine", a, b, family="ecp5").report
         cause = report["bottleneck"].split(":")[0]
         yield [
             "x".join(map(str, shape)),

@@ -18,12 +18,10 @@ from systolith.sim.systolic.framing import mesh_product
 
 _DESIGNS: dict[str, dict[str, Any]] = {
     "8x8 weight-stationary": {},
-    "8x8 weight-stationary, inferred multipliers and RAM": {"family": "generic"},
+    "8x8 weight-stationary, inferred multipliers and RAM": {"family": "generic", "seeds": [1]},
     "8x8 output-stationary": {"dataflow": "os"},
-    "8x8 output-stationary, inferred multipliers and RAM": {"dataflow": "os", "family": "generic"},
     "16x16 weight-stationary": {"rows": 16, "cols": 16, "seeds": [1]},
-    "4x4 weight-stationary, iCE40 UP5K": {"rows": 4, "cols": 4, "device": "ice40-up5k"},
-    "4x8 weight-stationary, Gowin GW1NR-9": {"rows": 4, "cols": 8, "device": "gw1nr-9"},
+    "4x4 weight-stationary, iCE40 UP5K": {"rows": 4, "cols": 4, "device": "ice40-up5k", "seeds": [1]},
 }
 
 _SHAPES = [(8, 8, 8), (64, 64, 64), (100, 37, 53), (256, 256, 256)]

@@ -21,27 +21,21 @@ _ONNX = {"mnist-8": (1, 0), "mnist-12-int8": (1, 0), "lenet_fyh620": (1 / 255 / 
 def _tflite() -> Iterator[list[object]]:
     for path in sorted((DATA / "tflite").glob("*.tflite")):
         vectors = np.load(path.with_suffix(".vectors.npz"))
-        outputs = systolith.infer(path, vectors["inputs"], family="ecp5")
+        outputs = systolith.infer(path, vectors["inputs"])
         wrong = np.count_nonzero(outputs.ravel() != vectors["outputs"].ravel())
         yield [path.stem, len(outputs), wrong, f"{outputs.report['cycles_per_inference']:,.0f}"]
 
 
 def _mnist() -> Iterator[list[object]]:
-    """The ECP5 engine's Verilog simulates slowly, so accuracy is found on the generic one, which gives the same
-    bytes.
-    """
     images = read_samples(_IMAGES, (1, 28, 28)).astype(np.float32)
     training = read_samples(DATA / "mnist" / "train-images-idx3-ubyte.gz", (1, 28, 28))[:1000].astype(np.float32)
     accuracy = systolith.infer(_EXAMPLE, images / 255, labels=_LABELS).report["accuracy"]
-    runs = (systolith.infer(_EXAMPLE, images[:100] / 255, family="ecp5", zero_skip=on).report for on in (True, False))
+    runs = (systolith.infer(_EXAMPLE, images[:100] / 255, zero_skip=on).report for on in (True, False))
     yield ["The example", f"{accuracy:.2%} (RTL)", *(f"{run['cycles_per_inference']:,.0f}" for run in runs)]
     for name, (gain, offset) in _ONNX.items():
         path, x, calibrate = DATA / "onnx" / f"{name}.onnx", images * gain + offset, training * gain + offset
         accuracy = systolith.infer(path, x, calibrate=calibrate, labels=_LABELS, on="model").report["accuracy"]
-        runs = (
-            systolith.infer(path, x[:10], calibrate=calibrate, family="ecp5", zero_skip=on).report
-            for on in (True, False)
-        )
+        runs = (systolith.infer(path, x[:10], calibrate=calibrate, zero_skip=on).report for on in (True, False))
         yield [name, f"{accuracy:.2%} (golden model)", *(f"{run['cycles_per_inference']:,.0f}" for run in runs)]
 
 

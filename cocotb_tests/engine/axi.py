@@ -59,14 +59,15 @@ async def bus_errors(dut: Any) -> None:
     """The status names the error and its descriptor, no wrong result is written, and the next run needs no reset."""
     host = await start_host(dut)
     for spoiled in ("a", "b", "c"):
-        (a, b, _), (first_a, first_b, first) = _placed(host, 5, 6, 7), _placed(host, 2, 2, 2)
+        (a, b, right), (first_a, first_b, first) = _placed(host, 5, 6, 7), _placed(host, 2, 2, 2)
         (earlier, earlier_c), (job, c) = host.product_of(first_a, first_b, 0), host.product_of(a, b)
         before, matrix = c.view.tolist(), {"a": a, "b": b, "c": c}[spoiled]
         host.memory.contents.broken = matrix.address + (len(matrix.view) - 1) * matrix.stride
         run = await host.execute(earlier + job, [earlier_c, c])
         assert run.fault == (Fault.WRITE_ERROR if spoiled == "c" else Fault.READ_ERROR)
         assert await host.registers.read_dword(Register.CURRENT) == host.list_address + DESCRIPTOR_BYTES
-        assert run.results[0].tolist() == first and (spoiled == "c" or run.results[1].tolist() == before)
+        assert run.results[0].tolist() == first
+        assert ((run.results[1] == before) | (run.results[1] == right)).all() or spoiled == "c"
 
     host.memory.contents.broken = 64
     await host.registers.write_dwords(Register.LIST, [60])

@@ -10,9 +10,10 @@ from amaranth.lib import wiring
 
 from systolith.hdl.arith.pipeline import Delay, masked, register
 from systolith.hdl.axi.lines import BLOCK, LINE, lines_of, request_bursts
-from systolith.hdl.axi.realign import Realigner, move_layout
+from systolith.hdl.axi.realign import Realigner, move_layout, words_port
 from systolith.hdl.axi.regroup import split_beats
 from systolith.hdl.params import Family
+from systolith.hdl.stream.queue import OutputQueue
 from systolith.hdl.stream.slot import buffer, fired, fork, new_stream, slot
 
 LINES_IN_FLIGHT = 32
@@ -44,9 +45,12 @@ class Reader:
     """A pulse, before the word that it spoils comes out."""
 
 
-def read_blocks(m: Module, ar: Any, r: Any, family: Family) -> Reader:
+def read_blocks(m: Module, ar: Any, r: Any, pause: Any) -> Reader:
+    """Words cannot be stalled once they are read. Instead, each is followed by a cycle for each high bit of `pause`."""
     bus_bytes, blocks = len(r.data) // 8, new_stream(BLOCK, "read_block")
-    realigner = Realigner(bus_bytes, family)
+    realigner, pausing = Realigner(bus_bytes), Signal(len(pause), name="pausing")
+    m.d.sync += pausing.eq(pausing[1:] | masked(pause, realigner.step))
+    m.d.comb += realigner.space.eq(~pausing[:1].any())
     request_bursts(m, _realigned_lines(m, lines_of(m, blocks), realigner, "source", "read"), ar, bus_bytes)
     m.d.comb += [
         realigner.source.valid.eq(r.valid),
@@ -80,7 +84,12 @@ def write_blocks(
     # A line is taken every other cycle at most, so the count may learn of it a cycle late.
     m.d.sync += owed.eq(owed + promised - Delay(m, taken, "line_taken", control=True)[1])
 
-    realigner = Realigner(bus_bytes, family, lag)
+    realigner = Realigner(bus_bytes, lag)
+    m.submodules.write_queue = queue = OutputQueue(
+        words_port(bus_bytes), family=family, in_flight=realigner.latency, slack=1
+    )
+    m.d.comb += [queue.reserve.eq(realigner.promised), realigner.space.eq(queue.space)]
+    m.d.comb += [queue.write.eq(realigner.words.valid), queue.beat.eq(realigner.words.payload)]
     requests = _realigned_lines(m, released, realigner, "target", "write")
     split_beats(m, beats, value, realigner.source, realigner.line_end, lag)
 
@@ -90,7 +99,7 @@ def write_blocks(
     requesting = request_bursts(m, requests, aw, bus_bytes, allowed=~unanswered[-1])
 
     # AXI forbids a waiting beat to change, so muting starts and ends between beats.
-    words, silent = realigner.words, Signal()
+    words, silent = queue.out, Signal()
     with m.If(~w.valid | w.ready):
         m.d.sync += silent.eq(muted)
     m.d.comb += [

@@ -15,9 +15,7 @@ from amaranth.lib.wiring import In, Out
 from systolith.hdl.arith.pipeline import Delay, gate, masked, register
 from systolith.hdl.axi.lines import COUNT_BITS, page_bits
 from systolith.hdl.integers import Int, ceil_log
-from systolith.hdl.params import Family
 from systolith.hdl.stream.port import Port, UserField
-from systolith.hdl.stream.queue import OutputQueue
 from systolith.hdl.stream.slot import fired, new_stream, slot
 
 _SHIFT_STAGES = 3
@@ -37,19 +35,21 @@ def move_layout(bus_bytes: int) -> Any:
 class Realigner(wiring.Component):
     """One line for each of `moves`. `line_end` is high while the line's last word in is wanted.
 
-    Bytes outside the line come out as zeros, and `last` marks its end. The payload of `source` comes `lag` cycles
-    after its handshake.
+    It steps while `space` is high, and never stalls after that: `latency` cycles later, a step that emits has its word
+    on `words`. Bytes outside the line come out as zeros, and `last` marks its end. The payload of `source` comes `lag`
+    cycles after its handshake. `promised` is high a cycle after each step that emits.
     """
 
-    def __init__(self, bus_bytes: int, family: Family, lag: int = 0) -> None:
-        self.bus_bytes, self.family, self.lag = bus_bytes, family, lag
+    def __init__(self, bus_bytes: int, lag: int = 0) -> None:
+        self.bus_bytes, self.lag, self.latency = bus_bytes, lag, lag + _SHIFT_STAGES
         super().__init__(
             {
                 "moves": In(stream.Signature(move_layout(bus_bytes))),
                 "source": In(stream.Signature(8 * bus_bytes)),
-                "line_end": Out(1),
-                "words": Out(stream.Signature(words_port(bus_bytes).layout)),
+                "words": Out(stream.Signature(words_port(bus_bytes).layout, always_ready=True)),
+                "space": In(1),
             }
+            | {name: Out(1) for name in ("line_end", "step", "promised")}
         )
 
     def _plans(self, m: Module) -> Any:
@@ -78,20 +78,17 @@ class Realigner(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m, size = Module(), self.bus_bytes
-        written = self.lag + _SHIFT_STAGES
-        m.submodules.queue = queue = OutputQueue(words_port(size), family=self.family, in_flight=written, slack=1)
-        wiring.connect(m, queue.out, wiring.flipped(self.words))
-
+        written, step = self.latency, self.step
         plans = self._plans(m)
         plan, more = plans.payload, Signal.like(plans.payload.more, reset_less=True)
-        names = ("taking", "flushing", "flush", "skip", "step")
-        taking, flushing, flush, skip, step = (Signal(name=name) for name in names)
-        closing = gate(m, taking & queue.space & more[-1] & ~flush, "closing")
+        names = ("taking", "flushing", "flush", "skip")
+        taking, flushing, flush, skip = (Signal(name=name) for name in names)
+        closing = gate(m, taking & self.space & more[-1] & ~flush, "closing")
         m.d.comb += [
-            self.source.ready.eq(taking & queue.space),
+            self.source.ready.eq(taking & self.space),
             self.line_end.eq(more[-1]),
-            step.eq(queue.space & (flushing | (taking & self.source.valid))),
-            plans.ready.eq(gate(m, ~taking & (~flushing | queue.space), "idle") | (self.source.valid & closing)),
+            step.eq(self.space & (flushing | (taking & self.source.valid))),
+            plans.ready.eq(gate(m, ~taking & (~flushing | self.space), "idle") | (self.source.valid & closing)),
         ]
         with m.If(plans.ready):
             m.d.sync += [more.eq(plan.more), flush.eq(plan.flush), skip.eq(plan.skip)]
@@ -117,12 +114,12 @@ class Realigner(wiring.Component):
         keep = Delay(m, line.head & Mux(ending[1], line.tail, -1), "keep")
         kept = Cat(masked(fine.word_select(byte, 8), keep[self.lag + 1][byte]) for byte in range(size))
         m.d.comb += [
-            queue.reserve.eq(emitted[1]),
-            queue.write.eq(emitted[written]),
-            queue.beat.data.eq(register(m, kept, "aligned")),
-            queue.beat.keep.eq(keep[written - 1]),
-            queue.beat.last.eq(ending[written]),
-            queue.beat.page_end.eq(Delay(m, ending[1] | line.beat.all(), "page_end")[written - 1]),
+            self.promised.eq(emitted[1]),
+            self.words.valid.eq(emitted[written]),
+            self.words.payload.data.eq(register(m, kept, "aligned")),
+            self.words.payload.keep.eq(keep[written - 1]),
+            self.words.payload.last.eq(ending[written]),
+            self.words.payload.page_end.eq(Delay(m, ending[1] | line.beat.all(), "page_end")[written - 1]),
         ]
         return m
 

@@ -15,10 +15,10 @@ def word_layout(size: int) -> Any:
     return data.StructLayout({"data": 8 * size, "last": 1})
 
 
-def regroup(m: Module, words: Any, selected: Any, size: int, name: str) -> tuple[Any, Any]:
+def regroup(m: Module, words: Any, selected: Any, size: int, name: str) -> Any:
     """The aligned `words` of a line, while `selected`, as words of `size` bytes. The receiver is always ready.
 
-    Returns the new stream, and the `ready` for `words`, which is high when there is nothing to do.
+    Words that are cut into pieces must come at least that many cycles apart.
     """
     out, word = new_stream(word_layout(size), name), words.payload
     have, offered = len(word.keep), words.valid & selected
@@ -34,7 +34,7 @@ def regroup(m: Module, words: Any, selected: Any, size: int, name: str) -> tuple
         with m.Else():
             m.d.sync += [held[: -8 * size].eq(held[8 * size :]), pieces.eq(pieces[1:])]
         m.d.comb += [out.valid.eq(pieces[0]), out.payload.data.eq(held), out.payload.last.eq(last & ready)]
-        return out, ready
+        return out
 
     part = Signal(size // have, init=1, name=f"{name}_part")
     m.d.sync += [out.valid.eq(offered & (word.last | part[-1])), out.payload.last.eq(word.last)]
@@ -43,7 +43,7 @@ def regroup(m: Module, words: Any, selected: Any, size: int, name: str) -> tuple
             m.d.sync += out.payload.data.word_select(index, 8 * have).eq(word.data)
     with m.If(offered):
         m.d.sync += part.eq(Mux(word.last, 1, part.rotate_left(1)))
-    return out, 1
+    return out
 
 
 def split_beats(m: Module, beats: Any, value: Any, words: Any, line_end: Any, lag: int) -> None:

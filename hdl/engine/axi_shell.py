@@ -30,8 +30,9 @@ def attach_axi(m: Module, p: EngineParams, ports: Any, units: Units) -> None:
     wiring.connect(m, units.decoder.descriptor, blocker.descriptor)
     wiring.connect(m, blocker.step, units.sequencer.step)
 
-    reader, current = read_blocks(m, ar, r, p.family), Signal(32, name="current")
-    _read(m, p, units, reader, current, _registers(m, p, ports, units, current))
+    pause = Signal(max(1, p.axi_bits // 8 // min(4, p.rows, p.cols) - 1), name="pause")
+    reader, current = read_blocks(m, ar, r, pause), Signal(32, name="current")
+    _read(m, p, units, reader, pause, current, _registers(m, p, ports, units, current))
     write_failed = _write(m, p, units, aw, w, b)
     units.raise_faults(m, {Fault.WRITE_ERROR: write_failed, Fault.READ_ERROR: reader.failed})
 
@@ -68,7 +69,7 @@ def _registers(m: Module, p: EngineParams, ports: Any, units: Units, current: An
     return first
 
 
-def _read(m: Module, p: EngineParams, units: Units, reader: Reader, current: Any, first: Any) -> None:
+def _read(m: Module, p: EngineParams, units: Units, reader: Reader, pause: Any, current: Any, first: Any) -> None:
     """The reader does one thing at a time: a load, or the fetch of the next descriptor."""
     decoder, sequencer, loader, datapath = units.decoder, units.sequencer, units.loader, units.datapath
     step, block, fetching = sequencer.step.payload, reader.blocks.payload, sequencer.fetching
@@ -99,17 +100,16 @@ def _read(m: Module, p: EngineParams, units: Units, reader: Reader, current: Any
         "a_word": (~fetching & ~loader.to_weights, p.rows),
         "b_word": (~fetching & loader.to_weights, p.cols),
     }
-    words, ready = [], Const(1)
+    words, gaps = [], Const(0)
     for name, (selected, size) in targets.items():
         selected = register(m, selected, f"for_{name}")
-        word, taken = regroup(m, reader.words, selected, size, name)
-        words.append(word)
-        ready &= taken
+        words.append(regroup(m, reader.words, selected, size, name))
+        gaps |= selected.replicate(max(0, p.axi_bits // 8 // size - 1))
+    m.d.sync += pause.eq(gaps)
     descriptor, a, b = words
     with m.If(descriptor.valid & descriptor.payload.last):
         m.d.sync += [fetching.eq(extending), extending.eq(0)]
     m.d.comb += [
-        reader.words.ready.eq(ready),
         decoder.words.valid.eq(descriptor.valid),
         decoder.words.payload.eq(descriptor.payload.data),
         datapath.activations.write_data.eq(a.payload.data),

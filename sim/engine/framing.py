@@ -36,7 +36,7 @@ class EngineProduct(Product):
         """As if nothing overlapped, and each line of each block waited for memory by itself."""
         p, block = self.engine, self.engine.block
         down, deep, across = ceil_div(self.m, block.m), ceil_div(self.k, block.k), ceil_div(self.n, block.n)
-        panels, line = ceil_div(self.n, p.cols), 6 + latency // 16
+        panels, line = ceil_div(self.n, p.cols), 6 + latency // 16 + p.axi_bits // 4 // min(p.rows, p.cols)
         passes = (self.m + down * p.mesh.min_period) * (ceil_div(self.k, p.rows) + deep) * panels
         a = across * self.m * (self.k // min(word_bytes, p.rows) + deep * line)
         b = down * self.k * (self.n // min(word_bytes, p.cols) + across * line)
