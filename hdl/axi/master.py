@@ -48,10 +48,13 @@ class Reader:
 def read_blocks(m: Module, ar: Any, r: Any, pause: Any) -> Reader:
     """Words cannot be stalled once they are read. Instead, each is followed by a cycle for each high bit of `pause`."""
     bus_bytes, blocks = len(r.data) // 8, new_stream(BLOCK, "read_block")
+    held = new_stream(BLOCK, "read_held")
+    with slot(m, blocks, held):
+        m.d.sync += held.payload.eq(blocks.payload)
     realigner, pausing = Realigner(bus_bytes), Signal(len(pause), name="pausing")
     m.d.sync += pausing.eq(pausing[1:] | masked(pause, realigner.step))
     m.d.comb += realigner.space.eq(~pausing[:1].any())
-    request_bursts(m, _realigned_lines(m, lines_of(m, blocks), realigner, "source", "read"), ar, bus_bytes)
+    request_bursts(m, _realigned_lines(m, lines_of(m, held), realigner, "source", "read"), ar, bus_bytes)
     m.d.comb += [
         realigner.source.valid.eq(r.valid),
         realigner.source.payload.eq(r.data),

@@ -78,6 +78,10 @@ class Walker(wiring.Component):
             Signal(signed(len(job.k) + 1), name=f"{axis}_left", reset_less=True) for axis in ("k", "n", "m", "runs")
         )
         skipping, offering = register(m, in_layer & self.layer.mode.skip_zeros, "skipping"), Signal(name="offering")
+        # The scheduler's own row marker would be drawn across the chip by the array, so the array gets a second one.
+        row, stepped = Signal(p.rows, init=1, name="load_row"), Delay(m, tiles.step, "stepped", control=True)[1]
+        with m.If(stepped):
+            m.d.sync += row.eq(row.rotate_left(1))
         last_run = runs_left[-1] if p.networks else 1
         m.d.comb += [
             tiles.space.eq(self.space),
@@ -86,7 +90,7 @@ class Walker(wiring.Component):
             tiles.b_valid.eq(offering & (self.picked | ~skipping)),
             tiles.b_last.eq(Mux(skipping, self.picked_last, k_left[-1])),
             self.b_wanted.eq(offering & tiles.b_ready),
-            self.load.eq(masked(register(m, tiles.row, "row"), Delay(m, tiles.step, "stepped", control=True)[1])),
+            self.load.eq(masked(row, stepped)),
             self.pad.eq(tiles.pad),
             self.swap.eq(tiles.swap),
         ]

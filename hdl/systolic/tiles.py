@@ -20,14 +20,14 @@ class TileScheduler(wiring.Component):
     """Handshakes for rows of B and beats of A, and from them the array's `load`, `pad` and `swap`.
 
     `b_last` ends a reduction, and its tile is filled up with zeros. `a_last` ends a pass. A waits while `space` is low.
-    `active` is high from a swap until its pass has ended. `load` is the one-hot `row` in each cycle of `step`.
+    `active` is high from a swap until its pass has ended. `step` is high with any bit of `load`.
     """
 
     def __init__(self, rows: int) -> None:
         self.rows = rows
         inputs = {name: In(1) for name in ("a_valid", "a_last", "b_valid", "b_last", "space")}
         outputs = {name: Out(1) for name in ("a_ready", "pad", "swap", "active", "step")}
-        super().__init__(inputs | outputs | {"b_ready": Out(1, init=1), "load": Out(rows), "row": Out(rows, init=1)})
+        super().__init__(inputs | outputs | {"b_ready": Out(1, init=1), "load": Out(rows)})
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
@@ -36,7 +36,7 @@ class TileScheduler(wiring.Component):
 
     def _load_tiles(self, m: Module) -> Any:
         """High once the shadows hold a whole tile, or are taking its last row."""
-        taking, padding, row = self.b_ready, self.pad, self.row
+        taking, padding, row = self.b_ready, self.pad, Signal(self.rows, init=1, name="row")
         step = gate(m, (taking & self.b_valid) | padding, "step")
         m.d.comb += [self.load.eq(masked(row, step)), self.step.eq(step)]
         with m.If(step):
