@@ -11,7 +11,9 @@ from systolith.hdl.params import CoreParams, flag
 from systolith.toolchain.progress import step
 
 
-def require_fit(params: CoreParams, device: Device, design_of: Callable[[CoreParams], Design]) -> None:
+def require_fit(
+    params: CoreParams, device: Device, design_of: Callable[[CoreParams], Design], *, suggest: bool = True
+) -> None:
     """Refuses a core that is too big. The size that it suggests has been synthesised and packed, not estimated."""
     if params.family not in ("generic", device.family):
         raise SystolithError(f"--family {params.family} cannot be built for {device.name}: leave --family out")
@@ -27,6 +29,8 @@ def require_fit(params: CoreParams, device: Device, design_of: Callable[[CorePar
 
     if not (cause := shortage(params)):
         return
+    if not suggest:
+        raise cause
     candidate, short = params, cause
     with step("It does not fit: looking for a size that does"):
         while smaller := candidate.smaller(short.fraction):

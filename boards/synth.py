@@ -24,6 +24,6 @@ def harnessed(params: CoreParams, device: Device) -> Design:
     return Design(device=device, sources=sources, constraints=constraints, options=options)
 
 
-def measure(params: CoreParams, device: Device, seed: int) -> Synthesis:
-    require_fit(params, device, lambda candidate: harnessed(candidate, device))
+def measure(params: CoreParams, device: Device, seed: int, *, suggest: bool = True) -> Synthesis:
+    require_fit(params, device, lambda candidate: harnessed(candidate, device), suggest=suggest)
     return place_and_route(harnessed(params, device), seed)

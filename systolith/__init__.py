@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from systolith.verbs.link_test import link_test as link_test
     from systolith.verbs.run import run as run
     from systolith.verbs.show import show as show
+    from systolith.verbs.sweep import sweep as sweep
     from systolith.verbs.synth import synth as synth
     from systolith.verbs.tools import tools as tools
     from systolith.verbs.verify import verify as verify
@@ -56,6 +57,7 @@ _HOMES = {
     "link_test": "verbs.link_test",
     "run": "verbs.run",
     "show": "verbs.show",
+    "sweep": "verbs.sweep",
     "synth": "verbs.synth",
     "tools": "verbs.tools",
     "verify": "verbs.verify",

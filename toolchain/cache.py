@@ -24,12 +24,17 @@ def digest(parts: Iterable[object]) -> str:
     return summary.hexdigest()[:24]
 
 
+def cache_entry(kind: str, key: Iterable[object]) -> Path:
+    """Where `cached` keeps this folder. It exists only once it is whole."""
+    return cache_root() / kind / digest(key)
+
+
 def cached(kind: str, key: Iterable[object], build: Callable[[Path], object]) -> Path:
     """The folder that `build` fills, built only if no earlier call had this `key`.
 
     Building happens in the system's temporary folder, because make cannot work under a path with spaces.
     """
-    entry = cache_root() / kind / digest(key)
+    entry = cache_entry(kind, key)
     if entry.is_dir():
         return entry
     entry.parent.mkdir(parents=True, exist_ok=True)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import os
+import signal
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
@@ -20,6 +21,8 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     log, progress = logging.getLogger("systolith"), logging.StreamHandler()
     log.setLevel(logging.INFO)
     log.addHandler(progress)
+    # `kill` is taken as Ctrl-C is, so that running tools are ended and temporary folders removed.
+    on_kill = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         make_app(tokens)(tokens, exit_on_error=False, print_error=False, result_action="return_value")
     except CheckFailed as error:
@@ -36,6 +39,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         _stop(130, "interrupted")
     finally:
         log.removeHandler(progress)
+        signal.signal(signal.SIGTERM, on_kill)
     sys.exit(0)
 
 

@@ -12,7 +12,8 @@ from typing import Annotated, Any, Literal
 from cyclopts import App, Group, Parameter
 
 import systolith
-from systolith.cli.report import reporting
+from systolith.cli.report import cell_text, reporting
+from systolith.cli.sweep import parse_list, print_sweep
 from systolith.cli.virtual import serving
 from systolith.hdl.errors import CheckFailed
 from systolith.hdl.params import Options
@@ -33,6 +34,10 @@ def _output(default: Any, help: str) -> inspect.Parameter:
     return _option("output", Path, default, help, alias="-o")
 
 
+def _list_option(name: str, default: Any, help: str, **settings: Any) -> inspect.Parameter:
+    return _option(name, list[str], default, help, consume_multiple=True, **settings)
+
+
 def _options_of(options: type[Options], **settings: Any) -> list[inspect.Parameter]:
     hints = typing.get_type_hints(options)
     return [
@@ -40,6 +45,7 @@ def _options_of(options: type[Options], **settings: Any) -> list[inspect.Paramet
     ]
 
 
+_DEVICES = "ecp5-85f, ecp5-45f, ecp5-25f, ecp5-12f, ice40-up5k, gw1nr-9 or gw2a-18."
 _JSON = _option("json", bool, False, "Print one JSON object on stdout.")
 _RESET_LOW = _option("reset_low", bool, False, "Ports aclk and aresetn (active low) instead of clk and rst.")
 _ON = _option("on", str, None, "model, amaranth, icarus, verilator or PORT[@BAUD]; the fastest simulator.")
@@ -74,10 +80,20 @@ _CORE_VERBS = {
     "synth": (
         "Place and route a core, and report its clock and area.",
         [
-            _option(
-                "device", str, _REQUIRED, "ecp5-85f, ecp5-45f, ecp5-25f, ecp5-12f, ice40-up5k, gw1nr-9 or gw2a-18."
-            ),
+            _option("device", str, _REQUIRED, _DEVICES),
             _PLACER_SEED,
+        ],
+    ),
+    "sweep": (
+        "Place and route every combination of lists of parameters, such as --rows 4,8,16, and find the Pareto front.",
+        [
+            _list_option("device", _REQUIRED, _DEVICES),
+            _list_option("seed", None, "Seeds of the placer; 1 unless told.", alias="--seeds"),
+            _output(None, "File for the table: .csv."),
+            _option("plot", Path, None, "File for the Pareto plot: .png, .svg or .pdf."),
+            _option("jobs", int, None, "Points at a time; by default one for each processor.", alias="-j"),
+            _option("scheduler", str, None, "Address of a Dask scheduler, whose workers then do the work."),
+            _option("timeout", float, 60, "Minutes after which a point counts as failed."),
         ],
     ),
     "build": (
@@ -125,7 +141,32 @@ def _show(core: str, *inputs: Path, json: bool, **given: Any) -> None:
         raise CheckFailed(str(view.scene.fault), view.report)
 
 
+def _sweep_command(core: Core) -> Callable[..., None]:
+    hints = typing.get_type_hints(core.params) | {"device": str, "seed": int}
+
+    def command(*, json: bool = False, **given: Any) -> None:
+        given |= {name: parse_list(name, hints[name], words) for name, words in given.items() if name in hints}
+        report = systolith.sweep(core.name, **given)
+        if json:
+            reporting(lambda: report, json=True)
+        else:
+            print_sweep(report)
+
+    def described(field: dataclasses.Field[Any]) -> str:
+        hint = hints[field.name]
+        choices = ("no", "yes") if hint is bool else typing.get_args(hint) * (typing.get_origin(hint) is Literal)
+        default = "" if field.default is None else f" [default: {cell_text(field.name, field.default)}]"
+        default *= field.name != "family"  # the device implies it
+        return field.metadata["help"] + f" [choices: {', '.join(map(str, choices))}]" * bool(choices) + default
+
+    lists = [_list_option(f.name, None, described(f), group=_CORE_OPTIONS) for f in dataclasses.fields(core.params)]
+    return _with_signature(command, [*_CORE_VERBS["sweep"][1], *lists])
+
+
 def _core_command(verb: str, core: Core) -> Callable[..., None]:
+    if verb == "sweep":
+        return _sweep_command(core)
+
     def command(*inputs: Path, json: bool = False, **given: Any) -> None:
         if verb == "show":
             _show(core.name, *inputs, json=json, **given)

@@ -33,19 +33,19 @@ def _lines(report: Mapping[str, Any], indent: str) -> Iterator[str]:
             yield f"{indent}{key}"
             yield from _table(value, indent + "  ")
         else:
-            yield f"{indent}{key:<{width}}  {_text(key, value)}"
+            yield f"{indent}{key:<{width}}  {cell_text(key, value)}"
 
 
 def _table(rows: list[Mapping[str, Any]], indent: str) -> Iterator[str]:
     """The first column, which is a name of any length, is printed last."""
     name, *keys = rows[0]
-    cells = [[*keys, name], *([_text(key, row[key]) for key in (*keys, name)] for row in rows)]
+    cells = [[*keys, name], *([cell_text(key, row[key]) for key in (*keys, name)] for row in rows)]
     widths = [max(len(line[column]) for line in cells) for column in range(len(keys))]
     for *figures, label in cells:
         yield indent + "  ".join([*(figure.rjust(width) for figure, width in zip(figures, widths, strict=True)), label])
 
 
-def _text(key: str, value: Any) -> str:
+def cell_text(key: str, value: Any) -> str:
     if value is None:
         return "-"
     if isinstance(value, bool):

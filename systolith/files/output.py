@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import csv
 import io
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -51,6 +52,22 @@ def check_array_file(path: Path, *, past_64_bits: bool) -> None:
         raise SystolithError(f"cannot tell the format of {path}: end its name with .npy or .csv")
     if past_64_bits and path.suffix.lower() != ".csv":
         raise SystolithError(f"these results are wider than the 64 bits that {path} could hold: write a .csv file")
+
+
+def check_plot_name(path: Path) -> None:
+    if path.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise SystolithError(f"cannot tell the format of {path}: end its name with .png, .svg or .pdf")
+
+
+def csv_text(rows: Sequence[Mapping[str, object]]) -> str:
+    """A header and the rows. Text that a spreadsheet would take for a formula gets a quote mark before it."""
+
+    def cell(value: object) -> object:
+        return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")) else value
+
+    text = io.StringIO()
+    csv.writer(text).writerows([rows[0], *(map(cell, row.values()) for row in rows)])
+    return text.getvalue()
 
 
 def array_bytes(path: Path, array: Array) -> bytes:

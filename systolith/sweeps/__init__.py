@@ -1,0 +1,1 @@
+"""The parts of `sweep`: its points, the pools that measure them, and their Pareto front."""
