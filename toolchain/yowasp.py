@@ -33,12 +33,19 @@ def yosys_share() -> Path:
     return Path(spec.origin).parent / "share"
 
 
+def _command(tool: str) -> list[str]:
+    entry = f"{PACKAGES[tool]}.run_{tool.replace('-', '_')}"
+    return [sys.executable, "-P", "-c", f"import sys, {PACKAGES[tool]}; sys.exit({entry}(sys.argv[1:]))"]
+
+
+def warm(tool: str) -> None:
+    """The first call of Yosys or nextpnr compiles it, into a cache that is not safe for two writers."""
+    with step(f"Compiling {tool} for this machine, once only (up to a minute)"):
+        cached("warm", [tool, version(tool)], lambda work: run_tool(tool, [*_command(tool), "--version"], cwd=work))
+
+
 def run(tool: str, arguments: Sequence[str], *, cwd: Path) -> str:
     """Runs a tool on files in `cwd`. Name them by relative paths: these tools see a private /tmp."""
-    entry = f"{PACKAGES[tool]}.run_{tool.replace('-', '_')}"
-    command = [sys.executable, "-P", "-c", f"import sys, {PACKAGES[tool]}; sys.exit({entry}(sys.argv[1:]))"]
     if tool == "yosys" or tool.startswith("nextpnr"):
-        # The first call compiles the tool, into a cache that is not safe for two writers.
-        with step(f"Compiling {tool} for this machine, once only (up to a minute)"):
-            cached("warm", [tool, version(tool)], lambda work: run_tool(tool, [*command, "--version"], cwd=work))
-    return run_tool(tool, [*command, *arguments], cwd=cwd)
+        warm(tool)
+    return run_tool(tool, [*_command(tool), *arguments], cwd=cwd)
