@@ -1,0 +1,1 @@
+"""IEEE 754 multipliers and adders, as free-running pipelines."""

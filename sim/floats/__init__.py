@@ -1,0 +1,1 @@
+"""Floating point in NumPy: the golden arithmetic, and arrays as the bits of a format."""
