@@ -19,6 +19,16 @@ SEEDS = (1, 2, 3)
 DATA = Path(os.environ.get("SYSTOLITH_DATA", Path(__file__).parents[2] / "shared" / "data"))
 """Public data sets and models. Rows that need them are left out where the folder is absent."""
 
+SMALL: dict[str, dict[str, Any]] = {
+    "pe": {"max_k": 64},
+    "mesh": {"rows": 3, "cols": 2, "multiplier": "winograd", "max_k": 32, "depth": 16},
+    "chain": {"size": 3, "max_k": 32},
+    "tree": {"size": 3, "max_k": 32},
+    "engine": {"rows": 2, "cols": 2, "weight_kib": 1, "activation_kib": 1, "depth": 16, "axi_bits": 32},
+    "fft": {"points": 32, "bits": 8},
+}
+"""Small parameters for each core, which still have all of its parts."""
+
 
 def operands(m: int, n: int, k: int) -> tuple[Array, Array]:
     """Uniform int8 matrices A and B."""

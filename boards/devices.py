@@ -22,6 +22,8 @@ class FamilyTools:
     dsp_cap_mhz: int
     bram_cap_mhz: int | None = None
     """nextpnr does not time the inside of these blocks, so its clock is capped where one is used."""
+    techmaps: tuple[str, ...] = ()
+    """Files beside this one that Yosys applies to the finished netlist."""
 
 
 TOOLS: dict[Family, FamilyTools] = {
@@ -45,6 +47,7 @@ TOOLS: dict[Family, FamilyTools] = {
         dsps={"ICESTORM_DSP": 1},
         brams={"ICESTORM_RAM": 1},
         dsp_cap_mhz=48,
+        techmaps=("ice40_twins.v",),
     ),
     "gowin": FamilyTools(
         nextpnr="nextpnr-himbaechel-gowin",

@@ -56,17 +56,19 @@ def synthesise(design: Design) -> Path:
     # -dsp infers multipliers, but it also rewrites an SB_MAC16 that is already there, and drops its mode.
     if design.device.family == "ice40" and not any("SB_MAC16" in text for text in design.sources.values()):
         command += " -dsp"
-    script = f"{command} -top top; write_json netlist.json; tee -q -o cells.json stat -json"
+    maps = {name: Path(__file__).with_name(name).read_text() for name in design.device.tools.techmaps}
+    mended = "".join(f"techmap -map {name}; opt_clean; " for name in maps)
+    script = f"{command} -top top; {mended}write_json netlist.json; tee -q -o cells.json stat -json"
 
     def build(work: Path) -> None:
-        for name, text in design.sources.items():
+        for name, text in {**design.sources, **maps}.items():
             (work / name).write_text(text, encoding="utf-8")
         reads = "".join(f"read_{'rtlil' if name.endswith('.il') else 'verilog'} {name}; " for name in design.sources)
         with step(f"Synthesising for {design.device.name}"):
             log = yowasp.run("yosys", ["-p", reads + script], cwd=work)
         (work / "yosys.log").write_text(log, encoding="utf-8")
 
-    return cached("yosys", [yowasp.version("yosys"), script, *design.sources.values()], build)
+    return cached("yosys", [yowasp.version("yosys"), script, *design.sources.values(), *maps.values()], build)
 
 
 def _nextpnr(design: Design, options: Sequence[str], doing: str) -> Path:

@@ -12,6 +12,8 @@ from pathlib import Path
 from filelock import FileLock
 from platformdirs import user_cache_path
 
+from systolith.hdl.errors import SystolithError
+
 
 def cache_root() -> Path:
     return Path(os.environ.get("SYSTOLITH_CACHE") or user_cache_path("systolith")).absolute()
@@ -44,9 +46,20 @@ def cached(kind: str, key: Iterable[object], build: Callable[[Path], object]) ->
             shutil.rmtree(staged, ignore_errors=True)
             with tempfile.TemporaryDirectory(prefix="systolith-") as work:
                 build(Path(work))
-                shutil.copytree(work, staged)
+                _copy_whole(work, staged)
             staged.rename(entry)
     return entry
+
+
+def _copy_whole(source: str, target: Path) -> None:
+    try:
+        shutil.copytree(source, target)
+    except OSError as error:
+        shutil.rmtree(target, ignore_errors=True)
+        cause = error.args[0][0][2] if isinstance(error, shutil.Error) else error
+        raise SystolithError(
+            f"cannot write to the cache in {cache_root()} ({cause}): free some space, or set SYSTOLITH_CACHE"
+        ) from error
 
 
 def keep_log(name: str, text: str) -> Path:

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import re
+import shutil
 import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from systolith.hdl.errors import SystolithError
 from systolith.toolchain.cache import keep_log
+
+_FULL_BYTES = 1 << 20
 
 
 class ToolError(SystolithError):
@@ -33,6 +36,9 @@ def run_tool(tool: str, command: Sequence[str | Path], *, cwd: Path, env: Mappin
         encoding="utf-8",
         errors="replace",
     )
+    # Yosys and nextpnr do not notice a failed write, and would leave half a file for the cache.
+    if shutil.disk_usage(cwd).free < _FULL_BYTES:
+        raise SystolithError(f"the disk of {cwd.parent} is full: free some space, or set TMPDIR to another folder")
     if done.returncode:
         raise ToolError(tool, done.stdout or f"exit status {done.returncode}")
     return done.stdout

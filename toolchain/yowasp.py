@@ -33,7 +33,7 @@ def yosys_share() -> Path:
     return Path(spec.origin).parent / "share"
 
 
-def _command(tool: str) -> list[str]:
+def command(tool: str) -> list[str]:
     entry = f"{PACKAGES[tool]}.run_{tool.replace('-', '_')}"
     return [sys.executable, "-P", "-c", f"import sys, {PACKAGES[tool]}; sys.exit({entry}(sys.argv[1:]))"]
 
@@ -41,11 +41,11 @@ def _command(tool: str) -> list[str]:
 def warm(tool: str) -> None:
     """The first call of Yosys or nextpnr compiles it, into a cache that is not safe for two writers."""
     with step(f"Compiling {tool} for this machine, once only (up to a minute)"):
-        cached("warm", [tool, version(tool)], lambda work: run_tool(tool, [*_command(tool), "--version"], cwd=work))
+        cached("warm", [tool, version(tool)], lambda work: run_tool(tool, [*command(tool), "--version"], cwd=work))
 
 
 def run(tool: str, arguments: Sequence[str], *, cwd: Path) -> str:
     """Runs a tool on files in `cwd`. Name them by relative paths: these tools see a private /tmp."""
     if tool == "yosys" or tool.startswith("nextpnr"):
         warm(tool)
-    return run_tool(tool, [*_command(tool), *arguments], cwd=cwd)
+    return run_tool(tool, [*command(tool), *arguments], cwd=cwd)

@@ -12,13 +12,20 @@ from typing import NoReturn
 from cyclopts import CycloptsError
 
 from systolith.cli.commands import make_app
+from systolith.cli.report import printable
 from systolith.hdl.errors import CheckFailed, SystolithError
+
+
+class _Printable(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return printable(record.getMessage())
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Exits with 0, with 1 for a mismatch or a missed clock, and with 2 for any other error."""
     tokens = list(sys.argv[1:] if arguments is None else arguments)
     log, progress = logging.getLogger("systolith"), logging.StreamHandler()
+    progress.setFormatter(_Printable())
     log.setLevel(logging.INFO)
     log.addHandler(progress)
     # `kill` is taken as Ctrl-C is, so that running tools are ended and temporary folders removed.
@@ -44,5 +51,5 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
 
 
 def _stop(status: int, message: str) -> NoReturn:
-    print("systolith:", " ".join(message.split()), file=sys.stderr)
+    print("systolith:", printable(" ".join(message.split())), file=sys.stderr)
     sys.exit(status)

@@ -53,5 +53,10 @@ def cell_text(key: str, value: Any) -> str:
     if isinstance(value, float):
         return f"{value:.2%}" if key in ("utilisation", "accuracy") else f"{value:.7g}"
     if isinstance(value, list):
-        return (" x " if key == "shape" else ", ").join(map(str, value)) or "-"
-    return str(value) if str(value).isprintable() else ascii(value)
+        return (" x " if key == "shape" else ", ").join(map(printable, value)) or "-"
+    return printable(value)
+
+
+def printable(value: object) -> str:
+    """Control characters are spelt out, so that a name from a user's file cannot command the terminal."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in str(value))

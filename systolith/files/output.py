@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import io
 import os
+import secrets
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -33,7 +34,7 @@ def check_writable(path: Path, inputs: Iterable[object] = ()) -> None:
 
 def write_files(files: Mapping[Path, str | bytes]) -> None:
     """Replaces nothing until every file has been written beside its place."""
-    staged = {path: path.with_name(f".{path.name}.{os.getpid()}.partial") for path in files}
+    staged = {path: path.with_name(f".systolith-{secrets.token_hex(8)}.partial") for path in files}
     for path in files:
         check_writable(path)
     try:
@@ -42,6 +43,8 @@ def write_files(files: Mapping[Path, str | bytes]) -> None:
             staged[path].write_bytes(content.encode() if isinstance(content, str) else content)
         for path in files:
             staged[path].replace(path)
+    except OSError as error:
+        raise SystolithError(f"cannot write {path}: {error.strerror}") from error
     finally:
         for partial in staged.values():
             partial.unlink(missing_ok=True)
