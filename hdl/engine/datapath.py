@@ -68,11 +68,11 @@ def build_datapath(m: Module, platform: Any, p: EngineParams, sequencer: Sequenc
     m.d.comb += [to_store.valid.eq(sums.valid & layers), to_deliver.valid.eq(sums.valid & ~layers)]
     m.d.comb += [to_store.payload.eq(sums.payload), to_deliver.payload.eq(sums.payload)]
     words = _words(m, p, sums)
-    drain = build_drain(
+    retired = build_drain(
         m, platform, p, walker, to_store, words, Constants(fetch, freed, weights.read_data, LAYER_FETCH - 1), features
     )
     m.d.comb += sums.ready.eq(Mux(layers, to_store.ready, to_deliver.ready))
-    m.d.sync += [sequencer.storing.eq(drain.busy), sequencer.store_full.eq(~drain.has_room)]
+    m.d.comb += sequencer.retired.eq(retired)
     return Datapath(features, weights, walker, to_deliver, words, promised & ~layers)
 
 
@@ -81,7 +81,7 @@ def _multiply(
 ) -> tuple[Any, Any]:
     """`a` and `b` come `fetch` cycles after their handshakes. Returns the stream of sums, and `promised`."""
     mesh = p.mesh
-    m.submodules.array = array = WeightStationaryArray(mesh, b_skewed=True)
+    m.submodules.array = array = WeightStationaryArray(mesh, b_skewed=True, lut_corrections=p.lut_corrections)
     m.submodules.bank = bank = AccumulatorBank(
         cols=p.cols, depth=p.depth, term=array.sum, total=mesh.accumulator, family=p.family, maxima=p.networks
     )

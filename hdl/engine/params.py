@@ -83,10 +83,15 @@ class EngineParams(OperandParams):
     def requantisers(self) -> int:
         return self.cols // GROUPS * self.networks
 
-    def requantiser_multiplier(self, lane: int) -> MultiplierPlan:
-        """Three lanes take 12 DSPs, which is what a 16x16 array leaves of an ECP5-85F. The others are made of LUTs."""
-        lut = self.multiplier == "lut" or (lane >= 3 and self.family != "generic")
-        return MultiplierPlan(a=Int(32), b=Int(MULTIPLIER_BITS, signed=False), family=self.family, lut=lut)
+    @property
+    def requantiser_multiplier(self) -> MultiplierPlan:
+        scale = Int(MULTIPLIER_BITS, signed=False)
+        return MultiplierPlan(a=Int(32), b=scale, family=self.family, lut=self.multiplier == "lut")
+
+    @property
+    def lut_corrections(self) -> int:
+        """Winograd's corrections are the smallest multipliers, so they make room for the requantisers on an ECP5."""
+        return min(self.requantisers, self.rows // 2) if self.family == "ecp5" and self.mesh.winograd else 0
 
     @property
     def mesh(self) -> MeshParams:
@@ -133,7 +138,7 @@ class EngineParams(OperandParams):
 
     @property
     def dsp_blocks(self) -> int:
-        return self.mesh.dsp_blocks + int(sum(self.requantiser_multiplier(i).blocks for i in range(self.requantisers)))
+        return self.mesh.dsp_blocks - self.lut_corrections + int(self.requantisers * self.requantiser_multiplier.blocks)
 
     @property
     def ports(self) -> tuple[Port, ...]:

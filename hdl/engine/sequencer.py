@@ -1,9 +1,9 @@
 """Starts each step when it is safe to, stops on a fault, and gives every cycle of a run a cause.
 
 A multiply waits for the loads before it. A load waits for everything before it; with `OVERLAP`, not for the latest
-multiply, nor for results on their way out. A layer waits for everything too; with `OVERLAP`, not for other layers.
-A fault only stops steps from starting: what has started runs to its end, so
-the bus is left in order and the next run needs no reset.
+multiply, nor for results on their way out. A layer waits for everything too; with `OVERLAP`, not for the latest `a`
+layers. A fault only stops steps from starting: what has started runs to its end, so the bus is left in order and the
+next run needs no reset.
 """
 
 from __future__ import annotations
@@ -18,6 +18,7 @@ from systolith.hdl.arith.pipeline import Delay, register
 from systolith.hdl.engine.descriptor import step_layout
 from systolith.hdl.engine.format import CAUSES, COUNTER_BITS, Fault, Kind
 from systolith.hdl.engine.params import EngineParams
+from systolith.hdl.network.format import MOST_AHEAD
 
 FAULT = range(max(Fault) + 1)
 _SETTLE = 6  # idle cycles that prove a run over: longer than any report of work or of a fault takes to arrive
@@ -27,7 +28,8 @@ class Sequencer(wiring.Component):
     """`start` begins a run, and `finished` is a pulse at its end. `load` and `multiply` are pulses that start `step`;
     `multiply` starts layers too.
 
-    The other inputs say what the units are doing. `raised` is a new fault; `fault` holds a run's first.
+    The other inputs say what the units are doing. `retired` is a pulse for each layer that has been stored.
+    `raised` is a new fault; `fault` holds a run's first.
     """
 
     def __init__(self, params: EngineParams) -> None:
@@ -42,8 +44,7 @@ class Sequencer(wiring.Component):
             "visit",
             "delivering",
             "results_free",
-            "storing",
-            "store_full",
+            "retired",
         )
         super().__init__(
             {"step": In(stream.Signature(step_layout(params))), "start": In(1), "raised": In(FAULT)}
@@ -63,10 +64,11 @@ class Sequencer(wiring.Component):
         seen = Signal(3)
         m.d.sync += seen.eq(Mux(self.step.valid & ~self.step.ready, Cat(1, seen), 0))
         is_layer = register(m, step.control.kind == Kind.LAYER, "is_layer") if p.networks else Const(0)
-        walks, idle = register(m, multiplies, "multiplies") | is_layer, ~self.reading & ~self.delivering & ~self.storing
+        storing, stored_enough = self._track_layers(m, is_layer) if p.networks else (Const(0), Const(1))
+        walks, idle = register(m, multiplies, "multiplies") | is_layer, ~self.reading & ~self.delivering & ~storing
         may_load = Mux(overlap & ~self.in_layers, ~self.lagging, idle)
         follows = Mux(is_layer, overlap & self.in_layers, ~self.in_layers)
-        may_multiply = Mux(follows, self.walker_free & self.results_free & ~self.store_full, idle)
+        may_multiply = Mux(follows, self.walker_free & self.results_free & stored_enough, idle)
         go = seen[1] & ~self.step.ready & ~self.stopping & ~self.loading & ~self.fetching & ~overlong
         m.d.sync += [self.load.eq(go & ~walks & may_load), self.multiply.eq(go & walks & may_multiply)]
         m.d.comb += self.step.ready.eq(self.load | self.multiply)
@@ -88,17 +90,23 @@ class Sequencer(wiring.Component):
             m.d.sync += [self.running.eq(1), self.stopping.eq(0), self.fault.eq(0), quiet.eq(0)]
 
         waits_to_write = seen[1] & self.delivering & (~walks | ~self.results_free)
-        self._count(m, waits_to_write)
+        self._count(m, waits_to_write, storing)
         return m
 
-    def _count(self, m: Module, waits_to_write: Any) -> None:
+    def _track_layers(self, m: Module, is_layer: Any) -> tuple[Any, Any]:
+        """Whether any layer has yet to be stored, and whether few enough have for the step to start."""
+        unstored, ahead = Signal(range(MOST_AHEAD + 2), name="unstored"), self.step.payload.a & MOST_AHEAD
+        m.d.sync += unstored.eq(unstored + (self.multiply & is_layer) - self.retired)
+        return register(m, unstored != 0, "storing"), register(m, unstored <= ahead, "stored_enough")
+
+    def _count(self, m: Module, waits_to_write: Any, storing: Any) -> None:
         def late(value: Any) -> Any:
             return register(m, value, "cause")  # `visit` and `blocked` are a cycle late already
 
         holds = {
             "busy": self.visit,
             "writing": self.blocked | late(waits_to_write & ~self.reading & ~self.loading),
-            "requantising": late(self.storing & ~self.reading),
+            "requantising": late(storing & ~self.reading),
             "weights": late(self.reading),
             "reading": late(self.loading),
             "draining": late(self.stopping),

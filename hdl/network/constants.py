@@ -1,8 +1,8 @@
-"""A layer's biases, scales and tables, from the weight memory to the requantisers.
+"""A layer's biases, scales and table, from the weight memory to the requantisers.
 
 Before each panel the walker pauses, and 3 x GROUPS words are read in place of weights: the biases, then the
-multipliers' low words, then the shifts with the multipliers' high bits. They wait in small RAMs until the panel's sums
-come.
+multipliers' low words, then the shifts with the multipliers' high bits. A layer that pools has one word of each. They
+wait in small RAMs until the panel's sums come.
 """
 
 from __future__ import annotations
@@ -16,14 +16,12 @@ from amaranth.lib import data, memory
 from systolith.hdl.arith.pipeline import Delay, register
 from systolith.hdl.engine.params import EngineParams
 from systolith.hdl.integers import ceil_log
-from systolith.hdl.network.format import GROUPS, MULTIPLIER_BITS, TABLE_ENTRIES
+from systolith.hdl.network.format import GROUPS, MULTIPLIER_BITS, PANELS, TABLE_ENTRIES
+from systolith.hdl.network.layout import LIMITS_LAYOUT
 from systolith.hdl.stream.queue import tokens
 from systolith.hdl.stream.states import States
 
-PANELS = 4
-"""How many panels' constants can wait."""
-
-CONSTANTS = data.StructLayout({"bias": signed(32), "multiplier": MULTIPLIER_BITS, "shift": 5})
+CONSTANTS = data.StructLayout({"bias": signed(32), "multiplier": MULTIPLIER_BITS, "shift": 5, "limits": LIMITS_LAYOUT})
 _KINDS = ("biases", "multipliers", "shifts")
 
 
@@ -51,42 +49,39 @@ class Constants:
 def fetch_constants(m: Module, layer: Any, *, starting: Any, wanted: Any, freed: Any) -> Fetch:
     """Fetches one panel's constants each time that `wanted` is high, once `freed` pulses have made room."""
     state = States(m, "waiting", "table", *_KINDS)
-    index = Signal(range(2 * TABLE_ENTRIES), name="constant")
+    index = Signal(range(TABLE_ENTRIES), name="constant")
     biases, scales, address = (
         Signal.like(layer.biases, name=f"next_{name}", reset_less=True) for name in ("bias", "scale", "constant")
     )
-    tables_due, go, group_ends = (
-        Signal(name="tables_due"),
-        Signal(name="fetch_constants"),
-        index[: ceil_log(GROUPS)].all(),
-    )
-    room = tokens(m, initial=PANELS, most=PANELS, give=freed, take=go & ~tables_due, name="constant_room")
+    table_due, go = Signal(name="table_due"), Signal(name="fetch_constants")
+    group_ends, each = index[: ceil_log(GROUPS)].all() | layer.mode.pool, Mux(layer.mode.pool, 1, GROUPS)
+    room = tokens(m, initial=PANELS, most=PANELS, give=freed, take=go & ~table_due, name="constant_room")
     m.d.comb += go.eq(state["waiting"] & wanted & room)
-    state.move("waiting", "table", go & tables_due)
-    state.move("waiting", "biases", go & ~tables_due)
+    state.move("waiting", "table", go & table_due)
+    state.move("waiting", "biases", go & ~table_due)
     state.move("table", "waiting", index.all())
     state.move("biases", "multipliers", group_ends)
     state.move("multipliers", "shifts", group_ends)
     done = state.move("shifts", "waiting", group_ends)
 
-    m.d.sync += [index.eq(Mux(state["waiting"], 0, index + 1)), address.eq(address + 1)]
+    m.d.sync += [index.eq(Mux(state["waiting"] | layer.mode.pool, 0, index + 1)), address.eq(address + 1)]
     with m.If(state["waiting"]):
-        m.d.sync += address.eq(Mux(tables_due, layer.tables, biases))
+        m.d.sync += address.eq(Mux(table_due, layer.table, biases))
     with m.If(state["biases"] & group_ends):
         m.d.sync += [
             address.eq(scales),
-            biases.eq(biases + GROUPS),
-            scales.eq(scales + Mux(layer.mode.uniform, 0, 2 * GROUPS)),
+            biases.eq(biases + each),
+            scales.eq(scales + Mux(layer.mode.uniform, 0, each.shift_left(1))),
         ]
     with m.If(state["table"]):
-        m.d.sync += tables_due.eq(0)
+        m.d.sync += table_due.eq(0)
     with m.If(starting):
-        m.d.sync += [biases.eq(layer.biases), scales.eq(layer.scales), tables_due.eq(layer.mode.load_tables)]
+        m.d.sync += [biases.eq(layer.biases), scales.eq(layer.scales), table_due.eq(layer.mode.load_table)]
     return Fetch(address, Cat(state[kind] for kind in _KINDS), state["table"], index, done)
 
 
-def hold_constants(m: Module, p: EngineParams, source: Constants, entry: Any) -> list[Any]:
-    """Each lane's constants at `entry`, a panel and a group, a cycle later."""
+def hold_constants(m: Module, p: EngineParams, source: Constants, limits: Any, entries: dict[str, Any]) -> list[Any]:
+    """Each lane's `CONSTANTS`. A field comes a cycle after its place in `entries`, which is a group and a panel."""
     fetch, word, latency = source.fetch, source.word, source.latency
     panel = Signal(range(PANELS), name="filling")
     with m.If(fetch.done):
@@ -94,19 +89,24 @@ def hold_constants(m: Module, p: EngineParams, source: Constants, entry: Any) ->
     kind = Delay(m, fetch.kind, "constant_kind")
     place = Delay(m, Cat(fetch.index[: ceil_log(GROUPS)], panel), "constant_place")
 
-    def held(which: int, column: int) -> Any:
-        m.submodules[f"{_KINDS[which]}_{column}"] = ram = memory.Memory(
-            shape=8, depth=PANELS * GROUPS, init=[], attrs={"no_rw_check": 1}
+    def held(name: str, value: Any, write: Any, to: Any, entry: Any) -> Any:
+        m.submodules[name] = ram = memory.Memory(
+            shape=len(value), depth=1 << len(to), init=[], attrs={"no_rw_check": 1}
         )
         writer, reader = ram.write_port(), ram.read_port()
-        m.d.comb += [writer.en.eq(kind[latency + column][which]), writer.addr.eq(place[latency + column])]
-        m.d.comb += [writer.data.eq(word[column]), reader.addr.eq(entry)]
+        m.d.comb += [writer.en.eq(write), writer.addr.eq(to), writer.data.eq(value), reader.addr.eq(entry)]
         return reader.data
 
+    def byte(field: str, which: int, column: int) -> Any:
+        at = latency + column
+        return held(f"{_KINDS[which]}_{column}", word[column], kind[at][which], place[at], entries[field])
+
+    shared = held("limits", limits.as_value(), kind[0][0], panel, entries["limits"][-len(panel) :])
     lanes = []
     for first in range(0, p.cols, 4):
-        bias, multiplier = (Cat(held(which, first + byte) for byte in range(4)) for which in (0, 1))
-        lanes.append(CONSTANTS(Cat(bias, multiplier, held(2, first + 1)[: MULTIPLIER_BITS - 32], held(2, first)[:5])))
+        bias = Cat(byte("bias", 0, first + i) for i in range(4))
+        multiplier = Cat(*(byte("multiplier", 1, first + i) for i in range(4)), byte("multiplier", 2, first + 1))
+        lanes.append(CONSTANTS(Cat(bias, multiplier[:MULTIPLIER_BITS], byte("shift", 2, first)[:5], shared)))
     return lanes
 
 

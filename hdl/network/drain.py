@@ -6,7 +6,6 @@ takes one cycle. The requantiser never lowers a larger sum below a smaller one, 
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Any
 
 from amaranth.hdl import Cat, Module, Mux, Signal, signed
@@ -16,22 +15,15 @@ from systolith.hdl.arith.pipeline import Delay, masked, register
 from systolith.hdl.axi.lines import COUNT_BITS
 from systolith.hdl.engine.params import EngineParams
 from systolith.hdl.engine.walker import Walker
-from systolith.hdl.network.constants import PANELS, Constants, hold_constants, table_writes
+from systolith.hdl.network.constants import Constants, hold_constants, table_writes
 from systolith.hdl.network.features import FeatureMemory
-from systolith.hdl.network.format import GROUPS
+from systolith.hdl.network.format import GROUPS, MOST_AHEAD, PANELS
 from systolith.hdl.network.layout import layer_layout
-from systolith.hdl.network.requantiser import requantise, requantiser_latency
+from systolith.hdl.network.requantiser import constants_wanted, requantise, requantiser_latency
 from systolith.hdl.stream.slot import buffer
 from systolith.hdl.stream.states import States
 
-_JOBS = 8
 _HEAD_START = 4
-
-
-@dataclass(frozen=True)
-class Drain:
-    has_room: Any
-    busy: Any
 
 
 def _choose(m: Module, first: Any, second: Any, larger: Any, which: Any, name: str) -> Any:
@@ -51,13 +43,13 @@ def build_drain(
     words: Any,
     source: Constants,
     features: FeatureMemory,
-) -> Drain:
-    """Each layer that the walker starts is queued here."""
+) -> Any:
+    """Each layer that the walker starts is queued here. Returns a pulse for each, once it is stored."""
     start, n, layer, freed = walker.starting & walker.in_layer, walker.job.n, walker.layer, source.freed
     choosing = p.sum_lag + 4
-    lanes, kept = p.requantisers, ("mode", "limits", "output", "output_step", "outputs")
+    lanes, kept = p.requantisers, ("mode", "output", "output_step", "outputs")
     layout = data.StructLayout({"n": COUNT_BITS} | {name: layer_layout(p)[name].shape for name in kept})
-    into, jobs, level = buffer(m, layout, _JOBS, "drain_jobs")
+    into, jobs, _ = buffer(m, layout, 2 * (MOST_AHEAD + 1), "drain_jobs")
     m.d.comb += [into.valid.eq(start), into.payload.n.eq(n), *(into.payload[name].eq(layer[name]) for name in kept)]
     job = jobs.payload
 
@@ -76,10 +68,7 @@ def build_drain(
     state.move("panel_end", "layer_end", columns_left[-1])
     state.move("panel_end", "panel_start", ~columns_left[-1])
     state.move("layer_end", "no_layer")
-    m.d.comb += [
-        jobs.ready.eq(state["layer_end"]),
-        freed.eq(Delay(m, state["panel_end"], "freed", control=True)[choosing]),
-    ]
+    m.d.comb += jobs.ready.eq(state["layer_end"])
 
     per_panel = Mux(job.mode.pool, lanes, p.cols)
     with m.If(state["no_layer"]):
@@ -108,26 +97,16 @@ def build_drain(
         ]
         at += 2
 
-    constants = hold_constants(m, p, source, entry[choosing - 1])
-    shared: dict[str, Any] = {
-        "tables": table_writes(m, source),
-        "lookup": Delay(m, Delay(m, job.mode.lookup, "lookup_in")[choosing], "lookup"),
-        "limits": Delay(m, Delay(m, job.limits, "limits_in")[choosing], "limits"),
-    }
+    plan = p.requantiser_multiplier
+    entries = {name: entry[choosing - 1 + later] for name, later in constants_wanted(plan).items()}
+    constants, table = hold_constants(m, p, source, layer.limits, entries), table_writes(m, source)
+    lookup = Delay(m, Delay(m, job.mode.lookup, "lookup_in")[choosing], "lookup")
     results = [
-        requantise(
-            m,
-            platform,
-            p.family,
-            total=total,
-            constants=constants[lane],
-            lut=p.requantiser_multiplier(lane).lut,
-            name=f"lane_{lane}",
-            **shared,
-        )
-        for lane, total in enumerate(quarters)
+        requantise(m, platform, plan, total=total, constants=constants[i], lookup=lookup, table=table, name=f"lane_{i}")
+        for i, total in enumerate(quarters)
     ]
-    latency = choosing + requantiser_latency(p.family)
+    latency = choosing + requantiser_latency(plan)
+    m.d.comb += freed.eq(Delay(m, state["panel_end"], "freed", control=True)[latency])
     stored = Delay(m, masked(in_row[:lanes], step), "stored", control=True)
     address = register(m, row_at + group.shift_left(lanes.bit_length() - 1), "store_at")
     m.d.comb += [
@@ -136,8 +115,6 @@ def build_drain(
         features.store_data.eq(Cat(results)),
     ]
 
-    # A step reaches the memory some cycles after it starts, so the last stores need not be waited for to the end.
-    lingering = Signal(latency - _HEAD_START)
-    m.d.sync += lingering.eq(lingering[1:] | (level != 0).replicate(len(lingering)))
     m.d.comb += sums.ready.eq(state["rows"] & row_ends)
-    return Drain(into.ready, start | (level != 0) | lingering[0])
+    # A step reaches the memory some cycles after it starts, so the last stores need not be waited for to the end.
+    return Delay(m, state["layer_end"], "retired", control=True)[latency - _HEAD_START]

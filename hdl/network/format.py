@@ -13,13 +13,13 @@ LAYER_FIELDS = (
         "run_y_step",
         "biases",
         "scales",
-        "tables",
+        "table",
         "output",
         "output_step",
         "outputs",
     ),
 )
-"""32-bit words that follow the ten of any descriptor. docs/networks.md says what each means."""
+"""32-bit words that follow the ten of any descriptor. docs/layers.md says what each means."""
 
 LIMITS = ("input_zero", "output_zero", "low", "high")
 """The int8 values in the bytes of `limits`."""
@@ -30,7 +30,7 @@ class Mode(IntFlag):
     MAXIMUM = 0x02
     POOL = 0x04
     LOOKUP = 0x08
-    LOAD_TABLES = 0x10
+    LOAD_TABLE = 0x10
     UNIFORM = 0x20
     SKIP_ZEROS = 0x40
 
@@ -38,6 +38,15 @@ class Mode(IntFlag):
 GROUPS = 4
 """A row of sums is requantised a quarter at a time, so a weight word holds one 32-bit constant for each lane."""
 
+PANELS = 4
+"""How many panels' constants can wait for their sums."""
+
+MOST_AHEAD = 7
+"""The most blocks that may be unstored when another starts."""
+
 TABLE_ENTRIES = 256
+LINEAR_SHIFT = 19
+"""TFLite's add scales its inputs by 2**20 times at most a half. That of the larger scale is only shifted."""
+
 MULTIPLIER_BITS = 36
 """A requantiser's 31-bit multiplier, with any left shift folded in."""

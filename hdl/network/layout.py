@@ -27,7 +27,7 @@ def layer_layout(p: EngineParams) -> Any:
         "width": ceil_log(p.depth) + 1,
         **dict.fromkeys(("base", "output", "output_step"), address),
         **dict.fromkeys(("runs", "runs_across", "outputs"), COUNT_BITS),
-        **dict.fromkeys(("biases", "scales", "tables"), ceil_log(p.b_words)),
+        **dict.fromkeys(("biases", "scales", "table"), ceil_log(p.b_words)),
     }
     # The rest are offsets, which padding takes below 0 and past the end of the memory.
     return data.StructLayout({name: shapes.get(name, signed(address + 2)) for name in LAYER_FIELDS})

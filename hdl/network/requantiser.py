@@ -13,68 +13,58 @@ from amaranth.hdl import Cat, Const, Module, Mux
 from systolith.hdl.arith.pipeline import Delay, register
 from systolith.hdl.arith.saturate import saturate
 from systolith.hdl.integers import Int
-from systolith.hdl.network.format import MULTIPLIER_BITS, TABLE_ENTRIES
+from systolith.hdl.network.format import LINEAR_SHIFT, TABLE_ENTRIES
 from systolith.hdl.network.layout import LIMITS_LAYOUT
-from systolith.hdl.params import Family
 from systolith.hdl.primitives.multiplier import Multipliers
 from systolith.hdl.primitives.plan import RAM_LATENCY, MultiplierPlan
 from systolith.hdl.primitives.ram import Ram
 
 _SUM, _NEAR = Int(32), Int(10)
-_LOOKUP = RAM_LATENCY + 3  # the bias, the tables, a register for the wire, their sum
+_LOOKUP = RAM_LATENCY + 3  # the bias, the table, a register for the wire, the sum
 _AFTER_PRODUCT = 6
 
 
-def _product_latency(family: Family, lut: bool) -> int:
-    return MultiplierPlan(a=_SUM, b=Int(MULTIPLIER_BITS, signed=False), family=family, lut=lut).latency
+def requantiser_latency(plan: MultiplierPlan) -> int:
+    return _LOOKUP + plan.latency + _AFTER_PRODUCT
 
 
-def requantiser_latency(family: Family) -> int:
-    """The same with DSPs and without, so that lanes of both kinds keep step."""
-    return _LOOKUP + max(_product_latency(family, lut) for lut in (False, True)) + _AFTER_PRODUCT
+def constants_wanted(plan: MultiplierPlan) -> dict[str, int]:
+    """How many cycles after a sum each of its constants is used."""
+    at = _LOOKUP + plan.latency
+    return {"bias": 0, "multiplier": _LOOKUP - 1, "shift": at - 1, "limits": at + 3}
 
 
 def requantise(
-    m: Module,
-    platform: Any,
-    family: Family,
-    *,
-    total: Any,
-    constants: Any,
-    lookup: Delay,
-    limits: Delay,
-    tables: Any,
-    lut: bool,
-    name: str,
+    m: Module, platform: Any, plan: MultiplierPlan, *, total: Any, constants: Any, lookup: Delay, table: Any, name: str
 ) -> Any:
-    """Tap 0 of `lookup` and `limits` is in step with `total`. `tables` is the enable, index and value of a write.
+    """Tap 0 of `lookup` is in step with `total`. `table` is the enable, index and value of a write.
 
-    With `lookup`, the two low bytes of the sum are replaced by the sum of what two tables give for them.
+    With `lookup`, the sum is replaced by its low byte, shifted up, plus the table's entry for its second byte.
     """
     biased = Delay(m, register(m, total + constants.bias, f"{name}_biased", kind=_SUM), f"{name}_biased")
-    write, index, value = tables
-    entries = []
-    for table in range(2):
-        m.submodules[f"{name}_table_{table}"] = ram = Ram(width=32, depth=TABLE_ENTRIES, family=family)
-        m.d.comb += [ram.write.eq(write & (index[-1] == table)), ram.write_address.eq(index), ram.write_data.eq(value)]
-        m.d.comb += ram.read_address.eq(biased[0].word_select(table, 8))
-        entries.append(register(m, ram.read_data, f"{name}_entry_{table}"))
-    x = register(m, Mux(lookup[_LOOKUP - 1], sum(entries), biased[_LOOKUP - 2]), f"{name}_x", kind=_SUM)
+    write, index, value = table
+    m.submodules[f"{name}_table"] = ram = Ram(width=32, depth=TABLE_ENTRIES, family=plan.family)
+    m.d.comb += [ram.write.eq(write), ram.write_address.eq(index), ram.write_data.eq(value)]
+    m.d.comb += ram.read_address.eq(biased[0][8:16])
+    entry, plain = register(m, ram.read_data, f"{name}_entry"), biased[_LOOKUP - 2]
+    added = Cat(entry[:LINEAR_SHIFT], entry[LINEAR_SHIFT:] + plain[:8])
+    x = register(m, Mux(lookup[_LOOKUP - 1], added, plain), f"{name}_x", kind=_SUM)
 
-    at = requantiser_latency(family) - _AFTER_PRODUCT
-    multiplier, shift = Delay(m, constants.multiplier, f"{name}_multiplier"), Delay(m, constants.shift, f"{name}_shift")
-    product = Multipliers(m, platform, family, lut=lut).multiply(x, multiplier[_LOOKUP], f"{name}_product")
-    halves = Delay(m, product.shift_right(30), f"{name}_halves")[at - _LOOKUP - _product_latency(family, lut)]
+    multiplier, shift = (
+        register(m, constants.multiplier, f"{name}_multiplier"),
+        Delay(m, constants.shift, f"{name}_shift"),
+    )
+    product = Multipliers(m, platform, plan.family, lut=plan.lut).multiply(x, multiplier, f"{name}_product")
+    halves, limits = product.shift_right(30), Delay(m, constants.limits, f"{name}_limits")
 
     # In halves of y: 1 for the first rounding, and 2**shift, less 2 below zero, for the second.
-    negative = Delay(m, x[-1], f"{name}_negative")[at - _LOOKUP - 1]
-    second = Cat(Mux(negative, shift[at - 1] > bit, shift[at - 1] == bit) for bit in range(1, 32))
-    rounded = register(m, halves + register(m, Cat(Const(1), second), f"{name}_nudge"), f"{name}_rounded").shift_right(
-        1
-    )
-    coarse = register(m, rounded >> Cat(Const(0, 3), shift[at + 1][3:]), f"{name}_coarse")
+    negative = Delay(m, x[-1], f"{name}_negative")[plan.latency - 1]
+    second = Cat(Mux(negative, shift[0] > bit, shift[0] == bit) for bit in range(1, 32))
+    nudge = register(m, Cat(Const(1), second), f"{name}_nudge")
+    rounded = register(m, halves + nudge, f"{name}_rounded").shift_right(1)
+    coarse = register(m, rounded >> Cat(Const(0, 3), shift[2][3:]), f"{name}_coarse")
     near = register(m, saturate(coarse, Int(_NEAR.bits + 7)), f"{name}_near", kind=Int(_NEAR.bits + 7))
-    y = register(m, saturate(near >> shift[at + 3][:3], _NEAR), f"{name}_y", kind=_NEAR)
-    y = register(m, y + LIMITS_LAYOUT(limits[at + 4]).output_zero, f"{name}_level")
-    low, high = LIMITS_LAYOUT(limits[at + 5]).low, LIMITS_LAYOUT(limits[at + 5]).high
+    y = register(m, saturate(near >> shift[4][:3], _NEAR), f"{name}_y", kind=_NEAR)
+    y = register(m, y + LIMITS_LAYOUT(limits[1]).output_zero, f"{name}_level")
+    low, high = LIMITS_LAYOUT(limits[2]).low, LIMITS_LAYOUT(limits[2]).high
     return register(m, Mux(y < low, low, Mux(y > high, high, y)), f"{name}_out", kind=Int(8))

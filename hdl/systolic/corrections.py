@@ -25,11 +25,20 @@ def _product_at(m: Module, multipliers: Multipliers, p: MeshParams, x: Any, y: A
     return Delay(m, multipliers.multiply(x, y, name), name)[cycles - latency]
 
 
-def activation_correction(m: Module, multipliers: Multipliers, p: MeshParams, a: Sequence[Delay], kind: Int) -> Any:
-    """The sum of a0*a1 over all pairs, in step with the last PE's sum in column 0. It is one more column of adders."""
+def activation_correction(
+    m: Module, multipliers: Multipliers, p: MeshParams, a: Sequence[Delay], kind: Int, in_luts: int
+) -> Any:
+    """The sum of a0*a1 over all pairs, in step with the last PE's sum in column 0. It is one more column of adders.
+
+    The last `in_luts` pairs spare a DSP each. Their multipliers are slower, so they take operands before the skew ends.
+    """
+    luts, slow = Multipliers(m, None, p.family, lut=True), replace(p.element_multiplier, a=p.a, b=p.a, lut=True).latency
     partial: Any = 0
     for row in range(p.element_rows):
-        if 2 * row + 1 < p.rows:
+        if p.rows // 2 - in_luts <= row < p.rows // 2:
+            a0, a1 = (line[p.product_delay + row - slow] for line in a[2 * row : 2 * row + 2])
+            partial += luts.multiply(a0, a1, f"a_pair_{row}")
+        elif row < p.rows // 2:
             a0, a1 = (line[p.operand_delay + row] for line in a[2 * row : 2 * row + 2])
             partial += _product_at(m, multipliers, p, a0, a1, p.product_delay - p.operand_delay, f"a_pair_{row}")
         partial = register(m, partial, f"a_pairs_{row}", kind=kind)

@@ -31,11 +31,11 @@ class WeightStationaryArray(wiring.Component):
     Bit r of `load` takes `b`, or zeros if `pad` is high, as row r of the next tile. Rows load in order, each once,
     from the cycle after a swap. `swap` may come with the last row, and `a` meets the new tile from the next cycle on.
     The dot product of `a` with column c is on `sums[c]` `array_latency + c` cycles later.
-    With `b_skewed`, lane c of `b` comes c cycles after `load`.
+    With `b_skewed`, lane c of `b` comes c cycles after `load`. `lut_corrections` of A's are made without DSPs.
     """
 
-    def __init__(self, params: MeshParams, *, b_skewed: bool = False) -> None:
-        self.params, self.b_skewed = params, b_skewed
+    def __init__(self, params: MeshParams, *, b_skewed: bool = False, lut_corrections: int = 0) -> None:
+        self.params, self.b_skewed, self.lut_corrections = params, b_skewed, lut_corrections
         self.sum = params.a.times(params.b, params.rows)
         super().__init__(
             {
@@ -61,7 +61,9 @@ class WeightStationaryArray(wiring.Component):
 
         if p.winograd:
             tops = weight_corrections(m, multipliers, p, buses, load, swap, self.sum)
-            bottom = Delay(m, activation_correction(m, multipliers, p, a, self.sum), "a_correction")
+            bottom = Delay(
+                m, activation_correction(m, multipliers, p, a, self.sum, self.lut_corrections), "a_correction"
+            )
 
         swaps = [swap.branch(p.operand_delay + row - 1, f"swap_{row}") for row in range(p.element_rows)]
         terms = 2 if p.winograd else 1

@@ -3,34 +3,36 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
 from systolith.hdl.engine.params import EngineParams
 from systolith.hdl.integers import ceil_div
-from systolith.hdl.network.format import GROUPS, TABLE_ENTRIES, Mode
+from systolith.hdl.network.format import GROUPS, MOST_AHEAD, PANELS, TABLE_ENTRIES, Mode
 from systolith.sim.network.steps import Sweep, part_of
 
-_BLOCK_CYCLES = 256  # a block must last long enough to hide the fetch of the next one's descriptor
-_PIPELINE_CYCLES = 50  # the sequencer, the memories and the requantisers
+_DESCRIPTOR_CYCLES = 120  # to fetch and decode one, from a memory with 32 cycles of latency
+_BLOCK_CYCLES = 160  # a block must keep the array busy for long enough to hide the next one's descriptor
+_PIPELINE_CYCLES = 48  # the sequencer, the memories and the requantisers
 
 
-def _groups(p: EngineParams, sweep: Sweep) -> int:
-    """The cycles that the requantisers take for a row of sums."""
-    return 1 if sweep.mode & Mode.POOL else min(GROUPS, ceil_div(len(sweep.bias), p.requantisers))
+@cache
+def _array_timing(p: EngineParams) -> tuple[int, int]:
+    """The shortest pass, and the cycles from a visit to its sums."""
+    return p.mesh.min_period, p.mesh.latency
 
 
-def _cycles(p: EngineParams, sweep: Sweep, m: int) -> int:
-    """How long m windows keep the array, or the requantisers, busy."""
+def _panel_cycles(p: EngineParams, sweep: Sweep, m: int) -> int:
+    """From the first visit of a panel of m windows to its last."""
     passes = sweep.fields["runs"] * ceil_div(sweep.k, p.rows)
-    constants = max(0, 3 * GROUPS + 2 + p.rows - max(m, p.rows))
-    return len(sweep.words) * max(passes * max(m, p.mesh.min_period) + constants, m * _groups(p, sweep) + 2)
+    return (passes - 1) * max(m, _array_timing(p)[0]) + m
 
 
 def blocks_of(p: EngineParams, sweep: Sweep) -> list[Sweep]:
-    """Small blocks, because a layer's last is requantised with nothing to overlap it, but not so small as to wait."""
-    m = 2 * p.mesh.min_period
-    while m < p.depth and _cycles(p, sweep, m) < _BLOCK_CYCLES:
+    """Small blocks, because their readers wait until they are stored, but not so small as to starve the array."""
+    m = 2 * _array_timing(p)[0]
+    while m < p.depth and len(sweep.words) * _panel_cycles(p, sweep, m) < _BLOCK_CYCLES:
         m *= 2
     m, height, width = min(m, p.depth), sweep.height, sweep.width
     if width > min(2 * m, p.depth):
@@ -40,9 +42,20 @@ def blocks_of(p: EngineParams, sweep: Sweep) -> list[Sweep]:
     return [part_of(sweep, int(y[0]), 0, len(y), width) for y in rows]
 
 
-def layer_cycles(p: EngineParams, sweeps: Sequence[Sweep]) -> int:
-    """An estimate, with nothing skipped."""
-    sizes = [(sweep, block.height * block.width) for sweep in sweeps for block in blocks_of(p, sweep)]
-    last, m = sizes[-1]
-    ends = _PIPELINE_CYCLES + p.rows + p.mesh.latency + (_groups(p, last) - 1) * m
-    return sum(_cycles(p, sweep, m) for sweep, m in sizes) + ends + 2 * TABLE_ENTRIES * (last.tables is not None)
+def elapsed(p: EngineParams, blocks: Sequence[Sweep], aheads: Sequence[int] | None = None) -> int:
+    """An estimate, with nothing skipped. Block i waits until all but `aheads[i]` of those before it are stored."""
+    started, walker_free, array_free = -_DESCRIPTOR_CYCLES, 0, 0
+    latency = _array_timing(p)[1]
+    drained, stored = [-latency] * PANELS, [0] * (1 + MOST_AHEAD)
+    for block, ahead in zip(blocks, aheads or [MOST_AHEAD] * len(blocks), strict=True):
+        m, pools = block.height * block.width, bool(block.mode & Mode.POOL)
+        groups = 1 if pools else min(GROUPS, ceil_div(len(block.bias), p.requantisers))
+        started = max(started + _DESCRIPTOR_CYCLES, walker_free, stored[-1 - ahead])
+        walker_free = started + TABLE_ENTRIES * bool(block.mode & Mode.LOAD_TABLE)
+        for _ in block.words:
+            loaded = max(walker_free, drained[-PANELS] + latency) + 3 * (1 if pools else GROUPS) + 2 + p.rows
+            array_free = max(array_free, loaded) + _panel_cycles(p, block, m)
+            walker_free = array_free - m
+            drained.append(max(drained[-1], walker_free) + m * groups + 2)
+        stored.append(drained[-1] + latency + _PIPELINE_CYCLES)
+    return stored[-1]

@@ -66,8 +66,7 @@ class Inference(Job):
     @property
     def cycles(self) -> int:
         """An upper bound."""
-        blocks = sum(len(layer.blocks) for layer in self.program.layers)
-        each = self.layer_cycles + 200 * blocks + self.stored.shape[1] + 20 * self.golden.shape[1]
+        each = self.layer_cycles + 200 * len(self.program.blocks) + self.stored.shape[1] + 20 * self.golden.shape[1]
         return self.program.weights.size + (self.count + self.profiled) * each + 1000 * self.runs
 
     def measured(self, outputs: dict[str, Beats]) -> dict[str, Any]:
@@ -108,8 +107,7 @@ class MemoryInference(Inference):
         self.setup = listed([step for step, _ in self.loads(Kind.LOAD_B, weights, 0, next(iter(self.contents)))])
         word = program.input_address // self.engine.rows
         load = [step for step, _ in self.loads(Kind.LOAD_A, self.stored[0].tobytes(), word, self.input_at)]
-        blocks = [block for layer in program.layers for block in layer.blocks]
-        self.whole = listed([*load, *blocks, *(step for step, _, _ in self.copies(self.output_at))])
+        self.whole = listed([*load, *program.blocks, *(step for step, _, _ in self.copies(self.output_at))])
         self.parts = [listed(load), *(listed(layer.blocks) for layer in program.layers)]
         self.params = host.params
 
@@ -154,7 +152,7 @@ class StreamedInference(Inference):
     def inputs(self) -> dict[str, Beats]:
         program = self.program
         layers = [[(block, b"") for block in layer.blocks] for layer in program.layers]
-        rest = [block for layer in layers for block in layer] + [(step, b"") for step, _, _ in self.copies()]
+        rest = [(step, b"") for step in (*program.blocks, *(step for step, _, _ in self.copies()))]
         word = program.input_address // self.engine.rows
         loads = [list(self.loads(Kind.LOAD_A, sample.tobytes(), word)) for sample in self.stored]
         lists = [list(self.loads(Kind.LOAD_B, program.weights.tobytes(), 0)), *(load + rest for load in loads)]

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,8 +15,9 @@ from systolith.hdl.integers import ceil_div
 from systolith.hdl.network.format import GROUPS, MULTIPLIER_BITS, Mode
 from systolith.sim.beats import Array
 from systolith.sim.engine.descriptors import layer_descriptor
-from systolith.sim.network.blocks import blocks_of, layer_cycles
+from systolith.sim.network.blocks import blocks_of
 from systolith.sim.network.graph import Layer, Network
+from systolith.sim.network.order import aheads, cycles, interleaved
 from systolith.sim.network.rewrite import rewritten
 from systolith.sim.network.steps import Sweep, skipping, sweeps_of
 from systolith.sim.systolic.framing import tiles
@@ -25,9 +27,11 @@ _MOST_TERMS = 1 << 16
 
 @dataclass(frozen=True, eq=False)
 class CompiledLayer:
+    """One layer of the network, or several that run as one."""
+
     name: str
     blocks: list[bytes]
-    """A `LAYER` descriptor for each."""
+    """A `LAYER` descriptor for each, to run it alone."""
     weight_bytes: int
     predicted_cycles: int
     """With nothing skipped."""
@@ -41,12 +45,21 @@ class Program:
     network: Network
     weights: Array
     layers: list[CompiledLayer]
+    blocks: list[bytes]
+    """The descriptors of the whole network, in which a layer starts while the one before is being stored."""
+    predicted_cycles: int
     input_order: Array
     """For each byte that is stored, its place in the flattened input, or -1 for the zero point."""
     input_address: int
     output_address: int
     identity: int
     activation_bytes: int
+
+
+class _Blocks(NamedTuple):
+    name: str
+    blocks: list[Sweep]
+    weight_bytes: int
 
 
 def _place_tensors(sizes: dict[str, int], layers: Sequence[Layer], alignment: int) -> tuple[dict[str, int], int]:
@@ -81,8 +94,7 @@ class _WeightMemory:
 
 def _store_constants(p: EngineParams, name: str, sweep: Sweep, memory: _WeightMemory) -> tuple[Mode, dict[str, int]]:
     def panels(values: Array) -> Array:
-        rows = tiles(values[None], p.requantisers if sweep.mode & Mode.POOL else p.cols)
-        return np.pad(rows, ((0, 0), (0, 0), (0, p.cols - rows.shape[2]))).astype("<u4")
+        return tiles(values[None], p.requantisers if sweep.mode & Mode.POOL else p.cols).astype("<u4")
 
     by = sweep.requantiser
     shift = by.shift.astype(np.int64)
@@ -97,32 +109,49 @@ def _store_constants(p: EngineParams, name: str, sweep: Sweep, memory: _WeightMe
         "biases": memory.add(panels(sweep.bias.astype(np.int64) % 2**32)),
         "scales": memory.add(scales[:1] if uniform else scales),
     }
-    if sweep.tables is not None:
-        fields["tables"] = memory.add(np.pad(sweep.tables.astype("<i4")[:, None], ((0, 0), (0, p.cols // GROUPS - 1))))
+    if sweep.table is not None:
+        fields["table"] = memory.add(np.pad(sweep.table.astype("<i4")[:, None], ((0, 0), (0, p.cols // GROUPS - 1))))
     return sweep.mode | Mode.UNIFORM * bool(uniform), fields
 
 
-def _compile_layer(
+def _placed_blocks(
     p: EngineParams, name: str, layer: Layer, sweeps: list[Sweep], addresses: dict[str, int], memory: _WeightMemory
-) -> CompiledLayer:
-    start, blocks = memory.words, list[bytes]()
+) -> list[Sweep]:
+    """A layer's blocks, with all their addresses among their `fields`."""
+    blocks = list[Sweep]()
     for sweep in sweeps:
         if max(sweep.k, sweep.fields["runs"], len(sweep.words) * p.cols) > _MOST_TERMS:
             raise SystolithError(f"layer {name!r} has more than {_MOST_TERMS} inputs, taps or outputs: split it")
         mode, constants = _store_constants(p, name, sweep, memory)
-        shape = {"k": sweep.k, "n": len(sweep.words) * p.cols, "b": memory.add(sweep.words), "b_stride": 1}
-        by = sweep.requantiser
-        for block in blocks_of(p, sweep):
-            m, tables = block.height * block.width, sweep.tables is not None and not blocks
-            places = {
-                "base": min(addresses[tensor] for tensor in layer.inputs),
-                "output": addresses[layer.name] + block.fields["output"],
-            }
-            fields = block.fields | constants | places | {"width": block.width, "outputs": len(sweep.bias)}
-            limits = sweep.input_zero, by.zero_point, by.low, by.high
-            flags = Flag.OVERLAP * bool(blocks)
-            blocks.append(layer_descriptor(flags, mode | Mode.LOAD_TABLES * tables, limits, shape | {"m": m}, fields))
-    return CompiledLayer(name, blocks, (memory.words - start) * p.cols, layer_cycles(p, sweeps))
+        places = {
+            "b": memory.add(sweep.words),
+            "base": min(addresses[tensor] for tensor in layer.inputs),
+            "output": addresses[layer.name] + sweep.fields["output"],
+        }
+        blocks += blocks_of(p, replace(sweep, mode=mode, fields=sweep.fields | constants | places))
+    return [replace(blocks[0], mode=blocks[0].mode | Mode.LOAD_TABLE * (blocks[0].table is not None)), *blocks[1:]]
+
+
+def _descriptors(p: EngineParams, blocks: list[Sweep]) -> list[bytes]:
+    steps = list[bytes]()
+    for block, ahead in zip(blocks, aheads(p, blocks), strict=True):
+        fields, by = block.fields | {"width": block.width, "outputs": len(block.bias)}, block.requantiser
+        shape = {"m": block.height * block.width, "k": block.k, "n": len(block.words) * p.cols}
+        shape |= {"a": ahead, "b": fields.pop("b"), "b_stride": 1}
+        limits = block.input_zero, by.zero_point, by.low, by.high
+        steps.append(layer_descriptor(Flag.OVERLAP * bool(steps), block.mode, limits, shape, fields))
+    return steps
+
+
+def _paired(p: EngineParams, layers: list[_Blocks]) -> Iterator[_Blocks]:
+    """Neighbours that run quicker interleaved become one layer."""
+    waiting = layers[::-1]
+    while waiting:
+        first = waiting.pop()
+        if waiting and (order := interleaved(p, first.blocks, waiting[-1].blocks)):
+            second = waiting.pop()
+            first = _Blocks(f"{first.name} + {second.name}", order, first.weight_bytes + second.weight_bytes)
+        yield first
 
 
 def compile_network(network: Network, p: EngineParams, *, zero_skip: bool = True) -> Program:
@@ -134,12 +163,13 @@ def compile_network(network: Network, p: EngineParams, *, zero_skip: bool = True
     sizes = {network.input.tensor: len(order)} | {layer.name: network.tensors[layer.name].size for layer in layers}
     addresses, activation_bytes = _place_tensors(sizes, layers, max(p.rows, p.cols))
 
-    memory, compiled = _WeightMemory(p.cols), []
+    memory, placed = _WeightMemory(p.cols), []
     identity = memory.add(tiles(np.eye(p.rows, dtype=np.int8), p.cols).swapaxes(0, 1))
     for name, layer in named:
         sweeps = sweeps_of(p, network, layer, addresses)
         sweeps = [skipping(p, sweep) for sweep in sweeps] if zero_skip and len(sweeps) == 1 else sweeps
-        compiled.append(_compile_layer(p, name, layer, sweeps, addresses, memory))
+        start, blocks = memory.words, _placed_blocks(p, name, layer, sweeps, addresses, memory)
+        placed.append(_Blocks(name, blocks, (memory.words - start) * p.cols))
 
     needs = [("weight", memory.words * p.cols, p.weight_kib), ("activation", activation_bytes, p.activation_kib)]
     if short := [(kind, size, kib) for kind, size, kib in needs if size > 1024 * kib]:
@@ -148,5 +178,9 @@ def compile_network(network: Network, p: EngineParams, *, zero_skip: bool = True
         )
         options = " ".join(f"--{kind}-kib {ceil_div(size, 1024)}" for kind, size, _ in short)
         raise SystolithError(f"the network needs {causes}: use {options}")
+    placed = list(_paired(p, placed))
+    compiled = [CompiledLayer(x.name, _descriptors(p, x.blocks), x.weight_bytes, cycles(p, x.blocks)) for x in placed]
+    blocks = [block for layer in placed for block in layer.blocks]
+    whole = _descriptors(p, blocks), cycles(p, blocks)
     ends = addresses[network.input.tensor], addresses[network.output.tensor]
-    return Program(p, network, memory.contents(), compiled, order, *ends, identity, activation_bytes)
+    return Program(p, network, memory.contents(), compiled, *whole, order, *ends, identity, activation_bytes)

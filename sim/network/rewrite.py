@@ -10,7 +10,7 @@ import numpy as np
 from systolith.hdl.engine.params import EngineParams
 from systolith.hdl.integers import ceil_div
 from systolith.sim.beats import Array
-from systolith.sim.network.blocks import layer_cycles
+from systolith.sim.network.blocks import blocks_of, elapsed
 from systolith.sim.network.graph import Conv, Layer, MaxPool, Network, Window
 from systolith.sim.network.steps import sweeps_of
 
@@ -20,7 +20,8 @@ def _readers(network: Network, tensor: str) -> list[Layer]:
 
 
 def _cycles(p: EngineParams, network: Network, *layers: Layer) -> int:
-    return sum(layer_cycles(p, sweeps_of(p, network, layer, {})) for layer in layers)
+    sweeps = (sweeps_of(p, network, layer, {}) for layer in layers)
+    return sum(elapsed(p, [block for sweep in each for block in blocks_of(p, sweep)]) for each in sweeps)
 
 
 def _covering(window: Window, positions: tuple[int, int]) -> Window:

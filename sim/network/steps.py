@@ -8,8 +8,9 @@ from itertools import groupby
 import numpy as np
 
 from systolith.hdl.engine.params import EngineParams
+from systolith.hdl.errors import SystolithError
 from systolith.hdl.integers import ceil_div
-from systolith.hdl.network.format import GROUPS, Mode
+from systolith.hdl.network.format import GROUPS, LINEAR_SHIFT, Mode
 from systolith.sim.beats import Array
 from systolith.sim.network.arithmetic import INT32_MAX
 from systolith.sim.network.graph import Add, AveragePool, Conv, Depthwise, Layer, MaxPool, Network, Requantiser, Window
@@ -34,7 +35,7 @@ class Sweep:
     input_zero: int
     mode: Mode = field(default=Mode(0))
     fields: dict[str, int]
-    tables: Array | None = None
+    table: Array | None = None
 
 
 def _geometry(window: Window, channels: int, *, whole_rows: bool) -> dict[str, int]:
@@ -181,16 +182,24 @@ def _maximum(p: EngineParams, layer: MaxPool) -> Sweep:
     return replace(sweep, mode=sweep.mode | Mode.MAXIMUM)
 
 
-def _add(p: EngineParams, layer: Add, size: int, apart: int) -> Sweep:
-    """The array packs both bytes into one sum, a - 256 b, for the tables. `apart` is from b's address to a's."""
+def _add(p: EngineParams, layer: Add, size: int, addresses: dict[str, int]) -> Sweep:
+    """The array packs both bytes into one sum, a - 256 b. The requantiser shifts a, and looks b up in its table."""
+    linear = [
+        np.abs(steps := np.diff(table)).max() == 1 << LINEAR_SHIFT and np.ptp(steps) == 0 for table in layer.tables
+    ]
+    if not any(linear):
+        raise SystolithError(f"layer {layer.name!r} does not scale its inputs as an add does: compile its model again")
+    a, b = (0, 1) if linear[0] else (1, 0)
+    falls = bool(layer.tables[a][1] < layer.tables[a][0])
     window = Window((1, ceil_div(size, p.cols), p.cols))
-    weights = np.repeat([[-128], [-128], [1]], p.cols, axis=1)
-    sweep = _diagonal(p, window, weights, np.zeros(p.cols, int), _alike(layer.requantiser, p.cols), -128)
+    weights = np.repeat([[-128], [-128], [-1 if falls else 1]], p.cols, axis=1)
+    sweep = _diagonal(p, window, weights, np.full(p.cols, 255 * falls), _alike(layer.requantiser, p.cols), -128)
     # Two runs on b and then one on a, as two lines of one tall map that starts at the lower of them.
+    apart = addresses[layer.inputs[a]] - addresses[layer.inputs[b]]
     lines = {"runs": 3, "runs_across": 2, "run_x_step": 0, "run_y_step": apart, "y_start": max(0, -apart)}
     fields = sweep.fields | lines | {"map_bytes": abs(apart) + 1, "line_bytes": size, "x_step": p.cols}
-    tables = np.concatenate([layer.tables[0], layer.tables[1][-np.arange(256) % 256]])
-    return replace(sweep, mode=sweep.mode | Mode.LOOKUP, fields=fields, tables=tables)
+    table = layer.tables[b][-np.arange(256) % 256] + layer.tables[a].min()
+    return replace(sweep, mode=sweep.mode | Mode.LOOKUP, fields=fields, table=table)
 
 
 def part_of(sweep: Sweep, y: int, x: int, height: int, width: int) -> Sweep:
@@ -215,4 +224,4 @@ def sweeps_of(p: EngineParams, network: Network, layer: Layer, addresses: dict[s
         return _average(p, layer, source.zero_point)
     if isinstance(layer, MaxPool):
         return [_maximum(p, layer)]
-    return [_add(p, layer, source.size, addresses[layer.inputs[0]] - addresses[layer.inputs[1]])]
+    return [_add(p, layer, source.size, addresses)]

@@ -36,6 +36,6 @@ def compile(
         "macs": sum(map(network.macs, network.layers)),
         "weight_bytes": program.weights.size,
         "activation_bytes": program.activation_bytes,
-        "predicted_cycles": sum(layer.predicted_cycles for layer in layers),
+        "predicted_cycles": program.predicted_cycles,
         "output": output and Path(output),
     }

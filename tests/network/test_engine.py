@@ -129,6 +129,7 @@ class Builder:
         earlier = self.last
         self.conv(Window(self.shape), self.shape[2])
         tables = self.rng.integers(-(2**26), 2**26, (2, 256), np.int32)
+        tables[self.rng.integers(2)] = self.rng.choice([-1, 1]) * (np.arange(-128, 128) - self.zero() << 19)
         by = Requantiser(*(np.full(self.shape[2], part, np.int32) for part in fixed_point(1.3 * 2**-20)), self.zero())
         return self.add_layer(
             Add, self.shape, tables, by, inputs=tuple(self.rng.choice([earlier, self.last], 2).tolist())
