@@ -34,7 +34,7 @@ def cache_entry(kind: str, key: Iterable[object]) -> Path:
 def cached(kind: str, key: Iterable[object], build: Callable[[Path], object]) -> Path:
     """The folder that `build` fills, built only if no earlier call had this `key`.
 
-    Building happens in the system's temporary folder, because make cannot work under a path with spaces.
+    Building happens in the system's temporary folder, so a build that fails leaves nothing in the cache.
     """
     entry = cache_entry(kind, key)
     if entry.is_dir():

@@ -6,6 +6,8 @@ import os
 import re
 import shutil
 import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -15,6 +17,7 @@ from filelock import FileLock
 from platformdirs import user_data_path
 
 from systolith.hdl.errors import SystolithError
+from systolith.toolchain.process import run_tool
 from systolith.toolchain.progress import step
 
 SimulatorName = Literal["icarus", "verilator"]
@@ -79,6 +82,18 @@ def require(name: SimulatorName) -> Simulator:
     if simulator := find(name):
         return simulator
     raise SystolithError(f"{name} is missing or too old: run `systolith tools install`")
+
+
+@contextmanager
+def make_flags(simulator: Simulator, work: Path) -> Iterator[str]:
+    """MAKEFLAGS for a Verilator build in a subfolder of `work`.
+
+    make cannot take a path with spaces, so it is given only relative ones. Verilator needs `--no-MMD` for that too.
+    """
+    root = run_tool("verilator", [simulator.program, "--getenv", "VERILATOR_ROOT"], cwd=work, env=simulator.env)
+    (link := work / "verilator").symlink_to(root.strip())
+    yield "CURDIR=. VERILATOR_ROOT=../verilator"
+    link.unlink()
 
 
 def install(name: SimulatorName) -> Simulator:

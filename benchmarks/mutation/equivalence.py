@@ -26,15 +26,20 @@ def _miter(gates: str, fault: int, *, shared_state: bool) -> str:
     """
     lines = [line.split() for line in gates.splitlines() if line.strip()]
     inputs, outputs = (next(line[1:] for line in lines if line[0] == kind) for kind in (".inputs", ".outputs"))
-    inputs = [name for name in inputs if not name.startswith("fault[")]
-    latches = [(line[1], line[2], line[-1]) for line in lines if line[0] == ".latch"]
-    shared = {*inputs, *(q for _, q, _ in latches if shared_state)}
+    inputs = [name for name in inputs if not name.startswith("fault[") and name != "rst"]
+    latches = [(line[1], line[2], int(line[-1] == "1")) for line in lines if line[0] == ".latch"]
+    shared = {"rst", *inputs, *(q for _, q, _ in latches if shared_state)}
     compared = [*outputs, *(d for d, _, _ in latches if shared_state)]
 
     def net(side: str, name: str) -> str:
         return name if name in shared else f"{side}/{name}"
 
-    text = [".model miter", " ".join([".inputs", *inputs]), " ".join([".outputs", *(f"d{i}" for i in range(len(compared)))])]
+    text = [
+        ".model miter",
+        " ".join([".inputs", "reset", *inputs]),
+        " ".join([".outputs", *(f"d{i}" for i in range(len(compared)))]),
+    ]
+    text += [".names high\n1", ".latch high started 0", ".names reset started rst\n1- 1\n-0 1"]  # it starts in reset
     for side, number in (("good", 0), ("bad", fault)):
         text += [f".names {side}/fault[{bit}]" + "\n1" * (number >> bit & 1) for bit in range(SELECT_BITS)]
         if side == "good" or not shared_state:

@@ -16,9 +16,11 @@ from systolith.toolchain.verilog import export
 SELECT_BITS = 10
 
 _PREPARE = f"read_verilog core.v; prep -flatten -top {TOP}; opt -keepdc -fine -nosdff -nodffe; opt_clean"
+# `mutate` parts a register from its initial value. All start at zero, as those without a reset did.
+_POWER_UP = "setattr -unset init w:*; setundef -zero -init"
 _TO_GATES = (
     "read_verilog watched.v; hierarchy -top watched; proc; flatten; memory_map; opt -keepdc -fast; techmap; dffunmap; "
-    "setundef -zero -undriven -init; aigmap; opt_clean -purge; write_blif -noalias watched.blif"
+    "setundef -zero -undriven; aigmap; opt_clean -purge; write_blif -noalias watched.blif"
 )
 
 
@@ -59,10 +61,12 @@ def mutated(params: CoreParams, count: int, seed: int = 1) -> Netlist:
         chosen = (lines[::2] + lines[1::2])[:count]
         numbered = (f"{line} -ctrl fault {SELECT_BITS} {number}\n" for number, line in enumerate(chosen, 1))
         (work / "faults.ys").write_text("".join(numbered))
-        script = f"read_rtlil core.il; script faults.ys; write_verilog -noattr faulty.v; {_TO_GATES}"
+        script = f"read_rtlil core.il; script faults.ys; {_POWER_UP}; write_verilog -noattr faulty.v; {_TO_GATES}"
         yowasp.run("yosys", ["-p", script], cwd=work)
 
-    key = [yowasp.version("yosys"), _PREPARE, _TO_GATES, count, seed, *sources.values()]
+    key = [yowasp.version("yosys"), _PREPARE, _POWER_UP, _TO_GATES, count, seed, *sources.values()]
     folder = cached("mutation", key, build)
-    faults = (re.sub(r"^mutate | -module \S+| -ctrl .*", "", line) for line in (folder / "faults.ys").read_text().splitlines())
+    faults = (
+        re.sub(r"^mutate | -module \S+| -ctrl .*", "", line) for line in (folder / "faults.ys").read_text().splitlines()
+    )
     return Netlist((folder / "faulty.v").read_text(), folder / "watched.blif", dict(enumerate(faults, 1)))

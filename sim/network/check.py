@@ -11,6 +11,13 @@ from systolith.sim.beats import Array
 from systolith.sim.network.arithmetic import INT32_MAX, sum_range
 from systolith.sim.network.graph import Add, AveragePool, Conv, Layer, MaxPool, Network, Port, Requantiser, Shape
 
+MAX_ELEMENTS = 1 << 26
+"""Of a tensor, and of a layer's input with its padding."""
+MAX_WINDOW_ELEMENTS = 1 << 30
+"""Of all of a layer's windows together."""
+
+_SCALES = 2.0**-100, 2.0**100  # far inside float32, also when multiplied by an int8
+
 
 def _require(holds: object, otherwise: str) -> None:
     if not holds:
@@ -19,6 +26,10 @@ def _require(holds: object, otherwise: str) -> None:
 
 def _is(array: Array, dtype: str, shape: tuple[int, ...]) -> bool:
     return array.dtype == dtype and array.shape == shape
+
+
+def _is_scale(value: float) -> bool:
+    return _SCALES[0] <= value <= _SCALES[1]
 
 
 def _within(values: Array | tuple[int, ...], low: int, high: int) -> bool:
@@ -46,7 +57,11 @@ def _output_shape(network: Network, layer: Layer) -> Shape:
     _require(min(*window.view, *window.kernel, *window.stride, *window.dilation) > 0, "its window is empty")
     _require(min(window.padding) >= 0 and min(window.positions) > 0, "its window does not fit its input")
     _require(math.prod(window.view) == source.size, "its view is not the size of its input")
-    channels = window.view[2]
+    (height, width, channels), (top, bottom, left, right) = window.view, window.padding
+    padded = (height + top + bottom) * (width + left + right) * channels
+    _require(padded <= MAX_ELEMENTS, f"its padded input is past the limit of {MAX_ELEMENTS:,} elements")
+    seen = math.prod(window.positions) * window.taps * channels
+    _require(seen <= MAX_WINDOW_ELEMENTS, f"its windows are past the limit of {MAX_WINDOW_ELEMENTS:,} elements")
     if isinstance(layer, MaxPool):
         _require(-128 <= layer.low <= layer.high <= 127, "its output range is not int8")
     elif isinstance(layer, AveragePool):
@@ -75,8 +90,9 @@ def _check_port(network: Network, port: Port) -> None:
 def check_network(network: Network) -> None:
     """Raises a `SystolithError` that names the first fault."""
     for name, tensor in network.tensors.items():
-        sound = min(tensor.shape) > 0 and 0 < tensor.scale < math.inf and -128 <= tensor.zero_point <= 127
+        sound = min(tensor.shape) > 0 and _is_scale(tensor.scale) and -128 <= tensor.zero_point <= 127
         _require(sound, f"the tensor {name!r} has an impossible shape, scale or zero point")
+        _require(tensor.size <= MAX_ELEMENTS, f"the tensor {name!r} is past the limit of {MAX_ELEMENTS:,} elements")
     _check_port(network, network.input)
     _check_port(network, network.output)
     for term in (network.input.gain, network.input.offset):
@@ -94,5 +110,9 @@ def check_network(network: Network) -> None:
     _require(network.layers and network.layers[-1].name == network.output.tensor, "no last layer writes the output")
     if tail := network.softmax:
         covered = tail.groups.ndim == 2 and _covers(tail.groups, network.output.places.size)
-        scaled = network.output.dtype == "float32" if tail.scale is None else 0 < tail.scale < math.inf
-        _require(covered and scaled and 0 < tail.beta < math.inf, "the softmax does not fit the output")
+        scaled = network.output.dtype == "float32" if tail.scale is None else _is_scale(tail.scale)
+        sound = (
+            0 < tail.beta * network.tensors[network.output.tensor].scale <= _SCALES[1]
+            and -128 <= tail.zero_point <= 127
+        )
+        _require(covered and scaled and sound, "the softmax does not fit the output")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import io
 import json
+import tokenize
 import types
 import typing
 import zipfile
@@ -16,10 +17,13 @@ import numpy as np
 
 from systolith.hdl.errors import SystolithError
 from systolith.sim.beats import Array
+from systolith.sim.network.arithmetic import INT32_MAX
 from systolith.sim.network.check import check_network
 from systolith.sim.network.graph import Network
 
 FORMAT, VERSION = "systolith-network", 1
+
+MAX_UNPACKED_BYTES = 1 << 30
 
 _DOCUMENT = "network.json"
 
@@ -56,6 +60,8 @@ def _decode(kind: Any, value: Any, arrays: Mapping[str, Array]) -> Any:
         return kind(**{name: _decode(hint, value[name], arrays) for name, hint in typing.get_type_hints(kind).items()})
     if type(value) is not kind and (kind, type(value)) != (float, int):
         raise TypeError(f"{value!r} is not {kind}")
+    if type(value) is int and not -INT32_MAX <= value <= INT32_MAX:
+        raise OverflowError(value)
     return value
 
 
@@ -73,6 +79,8 @@ def network_from_bytes(content: bytes, label: str) -> Network:
     """`label` is what to call the file in a message."""
     try:
         with np.lib.npyio.NpzFile(io.BytesIO(content), allow_pickle=False) as arrays:
+            if (size := sum(member.file_size for member in arrays.zip.infolist())) > MAX_UNPACKED_BYTES:
+                raise SystolithError(f"it unpacks to {size:,} bytes, past the limit of {MAX_UNPACKED_BYTES:,}")
             document = json.loads(arrays[_DOCUMENT].tobytes()) if _DOCUMENT in arrays else {"format": None}
             if document["format"] != FORMAT:
                 raise SystolithError("it is an archive of something else")
@@ -85,6 +93,6 @@ def network_from_bytes(content: bytes, label: str) -> Network:
         cause = str(error)
     except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, MemoryError):
         cause = "it is cut short or damaged"
-    except (LookupError, TypeError, ValueError, AttributeError, OverflowError):
+    except (LookupError, TypeError, ValueError, AttributeError, OverflowError, SyntaxError, tokenize.TokenError):
         cause = "its description is incomplete or damaged"
     raise SystolithError(f"cannot load {label} as a saved network ({cause}): compile the .tflite or .onnx model again")

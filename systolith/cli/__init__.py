@@ -11,7 +11,7 @@ from typing import NoReturn
 
 from cyclopts import CycloptsError
 
-from systolith.cli.commands import make_app
+from systolith.cli.app import make_app
 from systolith.cli.report import printable
 from systolith.hdl.errors import CheckFailed, SystolithError
 

@@ -52,72 +52,48 @@ _ON = _option("on", str, None, "model, amaranth, icarus, verilator or PORT[@BAUD
 _PLACER_SEED = _option("seed", int, 1, "Seed of the placer.")
 
 _CORE_VERBS = {
-    "generate": (
-        "Write a core's Verilog, datasheet, JSON description and FuseSoC file.",
-        [
-            _output(_REQUIRED, "Folder to write into."),
-            _option("name", str, None, "Name of the top module and files."),
-            _RESET_LOW,
-        ],
-    ),
-    "verify": (
-        "Run a core's cocotb bench on its exported Verilog.",
-        [
-            _option("sim", Literal["icarus", "verilator"], None, "Simulator; Icarus if it is present."),
-            _option("waves", bool, False, "Write a waveform, with the expected outputs beside the real ones."),
-            _output(Path(), "Folder for the waveform."),
-            _option("seed", int, 0, "Seed of the operands and stalls."),
-            _RESET_LOW,
-        ],
-    ),
-    "run": (
-        "Run your data on a core's RTL, and check it against the golden model.",
-        [
-            _output(None, "File for the result: .npy or .csv."),
-            _ON,
-        ],
-    ),
-    "synth": (
-        "Place and route a core, and report its clock and area.",
-        [
-            _option("device", str, _REQUIRED, _DEVICES),
-            _PLACER_SEED,
-        ],
-    ),
-    "sweep": (
-        "Place and route every combination of lists of parameters, such as --rows 4,8,16, and find the Pareto front.",
-        [
-            _list_option("device", _REQUIRED, _DEVICES),
-            _list_option("seed", None, "Seeds of the placer; 1 unless told.", alias="--seeds"),
-            _output(None, "File for the table: .csv."),
-            _option("plot", Path, None, "File for the Pareto plot: .png, .svg or .pdf."),
-            _option("jobs", int, None, "Points at a time; by default one for each processor.", alias="-j"),
-            _option("scheduler", str, None, "Address of a Dask scheduler, whose workers then do the work."),
-            _option("timeout", float, 60, "Minutes after which a point counts as failed."),
-        ],
-    ),
-    "build": (
-        "Build a board's bitstream, holding a core, its self-test and the link to the host.",
-        [
-            _option("board", str, _REQUIRED, "A name from `systolith boards`, or module:Class."),
-            _output(_REQUIRED, "Folder to write into."),
-            _option("clock_mhz", float, None, "Clock to meet; by default the fastest that is met."),
-            _option("baud", int, DEFAULT_BAUD, "The UART's bits a second."),
-            _PLACER_SEED,
-            _option("program", bool, False, "Load it with openFPGALoader."),
-        ],
-    ),
-    "virtual": (
-        "Simulate a whole board on a pseudo-terminal, for `run --on` and `link-test`.",
-        [_option("board", str, "ulx3s-85f", "The board whose family and default sizes to use.")],
-    ),
-    "show": (
-        "Watch a core's RTL work, cycle by cycle. With no input it makes a small example, 4 wide unless told.",
-        [
-            _output(None, "HTML file to write, instead of playing in the terminal."),
-            _option("seed", int, 42, "Seed of the example."),
-        ],
-    ),
+    "generate": [
+        _output(_REQUIRED, "Folder to write into."),
+        _option("name", str, None, "Name of the top module and files."),
+        _RESET_LOW,
+    ],
+    "verify": [
+        _option("sim", Literal["icarus", "verilator"], None, "Simulator; Icarus if it is present."),
+        _option("waves", bool, False, "Write a waveform, with the expected outputs beside the real ones."),
+        _output(Path(), "Folder for the waveform."),
+        _option("seed", int, 0, "Seed of the operands and stalls."),
+        _RESET_LOW,
+    ],
+    "run": [
+        _output(None, "File for the result: .npy or .csv."),
+        _ON,
+    ],
+    "synth": [
+        _option("device", str, _REQUIRED, _DEVICES),
+        _PLACER_SEED,
+    ],
+    "sweep": [
+        _list_option("device", _REQUIRED, _DEVICES),
+        _list_option("seed", None, "Seeds of the placer; 1 unless told.", alias="--seeds"),
+        _output(None, "File for the table: .csv."),
+        _option("plot", Path, None, "File for the Pareto plot: .png, .svg or .pdf."),
+        _option("jobs", int, None, "Points at a time; by default one for each processor.", alias="-j"),
+        _option("scheduler", str, None, "Address of a Dask scheduler, whose workers then do the work."),
+        _option("timeout", float, 60, "Minutes after which a point counts as failed."),
+    ],
+    "build": [
+        _option("board", str, _REQUIRED, "A name from 'systolith boards', or module:Class."),
+        _output(_REQUIRED, "Folder to write into."),
+        _option("clock_mhz", float, None, "Clock to meet; by default the fastest that is met."),
+        _option("baud", int, DEFAULT_BAUD, "The UART's bits a second."),
+        _PLACER_SEED,
+        _option("program", bool, False, "Load it with openFPGALoader."),
+    ],
+    "virtual": [_option("board", str, "ulx3s-85f", "The board whose family and default sizes to use.")],
+    "show": [
+        _output(None, "HTML file to write, instead of playing in the terminal."),
+        _option("seed", int, 42, "Seed of the example."),
+    ],
 }
 
 
@@ -160,7 +136,7 @@ def _sweep_command(core: Core) -> Callable[..., None]:
         return field.metadata["help"] + f" [choices: {', '.join(map(str, choices))}]" * bool(choices) + default
 
     lists = [_list_option(f.name, None, described(f), group=_CORE_OPTIONS) for f in dataclasses.fields(core.params)]
-    return _with_signature(command, [*_CORE_VERBS["sweep"][1], *lists])
+    return _with_signature(command, [*_CORE_VERBS["sweep"], *lists])
 
 
 def _core_command(verb: str, core: Core) -> Callable[..., None]:
@@ -174,7 +150,7 @@ def _core_command(verb: str, core: Core) -> Callable[..., None]:
             present = serving if verb == "virtual" else reporting
             present(lambda: getattr(systolith, verb)(core.name, *inputs, **given), json=json)
 
-    parameters = [*_CORE_VERBS[verb][1], *_options_of(core.params, group=_CORE_OPTIONS)]
+    parameters = [*_CORE_VERBS[verb], *_options_of(core.params, group=_CORE_OPTIONS)]
     if verb == "run":
         parameters += _options_of(core.run_options)
     if verb in ("run", "show"):
@@ -185,7 +161,6 @@ def _core_command(verb: str, core: Core) -> Callable[..., None]:
 
 def _compare_command() -> Callable[..., None]:
     def compare(*shape: int, json: bool = False, **given: Any) -> None:
-        """Set the chain, the tree and both meshes side by side for one product, from their cycle formulas."""
         from systolith.cli.comparison import print_comparison
 
         report = systolith.compare(*shape, **given)
@@ -230,38 +205,30 @@ def _network_command(verb: Literal["infer", "compile"]) -> Callable[..., None]:
 
 
 def tools(action: Literal["install"] | None = None, /, *, json: bool = False) -> None:
-    """List the external tools; `tools install` first fetches the simulators that are missing."""
     reporting(lambda: systolith.tools(install=bool(action)), json=json)
 
 
 def boards(*, json: bool = False) -> None:
-    """List the boards that `build` knows, each with its device."""
     from systolith.boards.catalogue import BOARDS, find_board
 
     reporting(lambda: {name: find_board(name).device.name for name in BOARDS}, json=json)
 
 
 def link_test(port: str, /, *, kib: int = 64, json: bool = False) -> None:
-    """Send KIB KiB of PRBS-31 to the board on PORT[@BAUD] and back, and report errors and throughput."""
     reporting(lambda: systolith.link_test(port, kib=kib), json=json)
 
 
-def make_app(tokens: Sequence[str]) -> App:
-    """Only the verb that `tokens` names gets its cores, which keeps start-up short."""
-    app = App(
-        name="systolith",
-        help="Generate, verify and build matrix and FFT hardware for open FPGA toolchains.",
-        default_parameter=Parameter(negative=()),
-        suppress_keyboard_interrupt=False,
-    )
-    for verb, (summary, _) in _CORE_VERBS.items():
-        app.command(group := App(name=verb, help=summary))
-        for core in CORES.values() if verb in tokens[:1] else ():
-            group.command(_core_command(verb, core), name=core.name, help=inspect.getdoc(core.params))
-    app.command(_compare_command())
-    app.command(_network_command("infer"), name="infer", help="Run an int8 network on the engine's RTL.")
-    app.command(_network_command("compile"), name="compile", help="Check a network against an engine, and save it.")
-    app.command(tools)
-    app.command(boards)
-    app.command(link_test)
+def command_of(verb: str, summary: str) -> App:
+    app = App(name=verb, help=summary)
+    if verb in _CORE_VERBS:
+        for core in CORES.values():
+            app.command(_core_command(verb, core), name=core.name, help=inspect.getdoc(core.params))
+    elif verb == "infer" or verb == "compile":
+        app.default(_network_command(verb))
+    else:
+        app.default(
+            _compare_command()
+            if verb == "compare"
+            else {"tools": tools, "boards": boards, "link-test": link_test}[verb]
+        )
     return app

@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from systolith.hdl.errors import SystolithError
-from systolith.hdl.params import CoreParams
+from systolith.hdl.params import CoreParams, check_integer
 from systolith.hdl.shell.params import ShellParams
 from systolith.registry import CORES, field_names
 from systolith.sim import selftest
@@ -24,6 +24,10 @@ class Identity:
     clock_hz: int
     baud: int
     buffer_bytes: int
+
+    def __post_init__(self) -> None:
+        for name in ("clock_hz", "baud", "buffer_bytes"):
+            check_integer(name, getattr(self, name), 1, 2**31)
 
 
 def _version() -> str:
@@ -58,6 +62,6 @@ def read_identity(text: bytes, port: str) -> Identity:
         fields = json.loads(text)
         if (version := fields.pop("systolith")) == _version():
             return Identity(CORES[fields.pop("core")].params(**fields.pop("params")), **fields)
-    except (ValueError, KeyError, TypeError, AttributeError, SystolithError):
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError, SystolithError):
         raise SystolithError(f"the bitstream on {port} is from another Systolith: {remedy}") from None
     raise SystolithError(f"the bitstream on {port} is from Systolith {version}: {remedy}")

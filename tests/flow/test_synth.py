@@ -1,6 +1,10 @@
+import json
+from importlib.resources import files
+
 import pytest
 
 import systolith
+from systolith.toolchain import yowasp
 
 
 @pytest.mark.parametrize("device, cap, dsps", [("ecp5-25f", 225, 2), ("ice40-up5k", 48, 1), ("gw1nr-9", 100, 1)])
@@ -20,3 +24,19 @@ def test_too_many_dsps_names_a_size_that_fits():
 def test_too_much_ram_names_a_size_that_fits():
     with pytest.raises(systolith.SystolithError, match=r"needs \d+ block RAMs .* has 30: --depth \d+ would fit"):
         systolith.synth("mesh", device="ice40-up5k", rows=1, cols=1, depth=2048)
+
+
+def test_no_ice40_adder_keeps_one_net_on_both_operands(tmp_path):
+    """The router can loop for ever on one. The mended cell is proved equal for a LUT of no symmetry."""
+    cells = "SB_CARRY carry(.CO(y[0]), .I0(a), .I1(a), .CI(b)); "
+    cells += "SB_LUT4 #(.LUT_INIT(16'h8d72)) lut(.O(y[1]), .I0(c), .I1(a), .I2(a), .I3(b));"
+    (tmp_path / "top.v").write_text(f"module top(input a, b, c, output [1:0] y); {cells} endmodule")
+    (tmp_path / "map.v").write_text(files("systolith.boards").joinpath("ice40_twins.v").read_text())
+    script = (
+        "read_verilog top.v; copy top gold; techmap -map map.v top; write_json top.json; "
+        "read_verilog -defer +/ice40/cells_sim.v; hierarchy; flatten top gold; "
+        "miter -equiv -flatten -make_assert gold top miter; sat -verify -prove-asserts miter"
+    )
+    yowasp.run("yosys", ["-p", script], cwd=tmp_path)
+    (cell,) = json.loads((tmp_path / "top.json").read_text())["modules"]["top"]["cells"].values()
+    assert cell["connections"]["I2"] == ["0"]
