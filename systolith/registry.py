@@ -16,6 +16,7 @@ from systolith.hdl.fft.params import FFTParams
 from systolith.hdl.params import CoreParams, Options
 from systolith.hdl.systolic.line_params import ChainParams, TreeParams
 from systolith.hdl.systolic.params import MeshParams, PEParams
+from systolith.hdl.vector.params import VectorParams, VectorRunOptions
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,7 @@ CORES = {
         Core(TreeParams, jobs="line", bench="systolic.mesh", inputs=("A", "x"), view="array_view"),
         Core(EngineParams, jobs="engine", bench="engine.engine", inputs=("A", "B"), run_options=EngineRunOptions),
         Core(FFTParams, jobs="fft", bench="fft.bench", inputs=("SAMPLES",), run_options=FFTRunOptions),
+        Core(VectorParams, jobs="vector", bench="vector.bench", inputs=("X", "W"), run_options=VectorRunOptions),
     )
 }
 
