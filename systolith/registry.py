@@ -13,6 +13,7 @@ from systolith.cores.fft_options import FFTRunOptions
 from systolith.hdl.engine.params import EngineParams, EngineRunOptions
 from systolith.hdl.errors import SystolithError
 from systolith.hdl.fft.params import FFTParams
+from systolith.hdl.matrix_fft.params import MatrixFFTParams
 from systolith.hdl.params import CoreParams, Options
 from systolith.hdl.systolic.line_params import ChainParams, TreeParams
 from systolith.hdl.systolic.params import MeshParams, PEParams
@@ -68,6 +69,9 @@ CORES = {
         Core(EngineParams, jobs="engine", bench="engine.engine", inputs=("A", "B"), run_options=EngineRunOptions),
         Core(FFTParams, jobs="fft", bench="fft.bench", inputs=("SAMPLES",), run_options=FFTRunOptions),
         Core(VectorParams, jobs="vector", bench="vector.bench", inputs=("X", "W"), run_options=VectorRunOptions),
+        Core(
+            MatrixFFTParams, jobs="matrix_fft", bench="matrix_fft.bench", inputs=("SAMPLES",), run_options=FFTRunOptions
+        ),
     )
 }
 

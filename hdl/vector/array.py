@@ -1,8 +1,8 @@
 """The multiplier array: a line of cells for each bit of x, `STAGE_BITS` lines to a stage.
 
-  row ──▶ shadow ──▶ active ──▶ × bit b of x ──┐       A line that starts a field of x takes its word from its shadow.
+  row ──▶ shadow ──▶ active ──▶ * bit b of x ──┐       A line that starts a field of x takes its word from its shadow.
    │                   │ doubled               ├─▶ +   Any other takes twice the word of the line before, so one row
-   ▼      shadow ──▶ active ──▶ × bit b + 1 ───┘   │   a cycle fills a field of any width.
+   ▼      shadow ──▶ active ──▶ * bit b + 1 ───┘   │   a cycle fills a field of any width.
                                                    ▼
 Rows, swaps, the column partition and the running sum all move down one stage a cycle. So a swap falls between the
 same two beats in every stage, and no wire is longer than a line.
@@ -25,7 +25,7 @@ from systolith.hdl.vector.plan import STAGE_BITS
 
 @dataclass(frozen=True)
 class Rows:
-    """A row on its way to the shadow, from the cycle before the first stage takes it. `low` and `high` are bits of x."""
+    """A row for the shadow, from the cycle before the first stage takes it. `low` and `high` are bits of x."""
 
     valid: Delay
     first: Delay

@@ -46,7 +46,10 @@ class Vector(wiring.Component):
             queue.write.eq(unit.done),
             queue.beat.eq(unit.result),
         ]
-        m.d.sync += [loaded.eq(unit.load & w.payload.last | loaded & ~(offered & swap)), started.eq(started | unit.step)]
+        m.d.sync += [
+            loaded.eq(unit.load & w.payload.last | loaded & ~(offered & swap)),
+            started.eq(started | unit.step),
+        ]
         wiring.connect(m, queue.out, wiring.flipped(self.y))
         return m
 

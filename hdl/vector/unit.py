@@ -59,7 +59,9 @@ class VectorUnit(wiring.Component):
         highest = register(m, register(m, rows.high[0], "shadow_highest", enable=rows.valid[0]), "high", enable=swap[2])
         x = Delay(m, beat.data[0], "x")[FIRST_SWAP] & Cat(highest >= bit for bit in range(bits))
         sums = [Delay(m, beat.data[1], "u")[FIRST_SUM], register(m, in_each_field(ones, tops(FIRST_SUM - 1)), "bias")]
-        sums = multiply(m, rows, swap[FIRST_SWAP], lambda later: tops(FIRST_SWAP + later), register(m, x, "used_x"), sums)
+        sums = multiply(
+            m, rows, swap[FIRST_SWAP], lambda later: tops(FIRST_SWAP + later), register(m, x, "used_x"), sums
+        )
 
         now = array_latency(bits)
         m.submodules.kept = kept = Ram(width=bits, depth=self.params.depth, family=self.params.family)

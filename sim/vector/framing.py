@@ -71,7 +71,11 @@ class Pass:
         rows, fields = self.partition.x, [Int(bits) for bits in self.partition.out_bits]
         x = _integers(self.x, (*np.array(self.x, object).shape[:1], len(rows)), rows, "x")
         u = np.zeros((len(x), len(fields)), int) if self.u is None else self.u
-        return _integers(self.w, (len(rows), len(fields)), fields, "w"), x, _integers(u, (len(x), len(fields)), fields, "u")
+        return (
+            _integers(self.w, (len(rows), len(fields)), fields, "w"),
+            x,
+            _integers(u, (len(x), len(fields)), fields, "u"),
+        )
 
     @cached_property
     def flags(self) -> Array:
@@ -83,7 +87,7 @@ class Pass:
 
 @dataclass(frozen=True, eq=False)
 class Program(Job):
-    """Passes one after another. The result has an array (beats, fields) for each, of the beats that it does not keep."""
+    """Passes one after another. The result has an array (beats, fields) for each, without the kept beats."""
 
     params: VectorParams
     passes: Sequence[Pass]

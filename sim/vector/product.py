@@ -1,7 +1,7 @@
 """A whole matrix product on `vector`, with equal fields.
 
-W is cut into tiles of a word's rows by a word's fields, and X into blocks of as many rows as the core can keep sums for.
-For each block, and each column of tiles, the block meets the tiles from top to bottom, and only the last sends its sums.
+W is cut into tiles of a word's rows by a word's fields, and X into blocks of at most `depth` rows. Each block meets
+each column of tiles from top to bottom, and only the last tile sends its sums.
 """
 
 from __future__ import annotations

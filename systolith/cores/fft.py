@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -52,16 +53,24 @@ class SignalTransform(Transform):
         return {"plot": (path, spectra.picture(path, self.options.view))}
 
 
-def load(
-    params_type: type[FFTParams], given: Mapping[str, Any], inputs: Sequence[Any], options: FFTRunOptions
+def load_signal(
+    job_type: type[SignalTransform],
+    sizes: Container[int],
+    params_type: type[FFTParams],
+    given: Mapping[str, Any],
+    inputs: Sequence[Any],
+    options: FFTRunOptions,
 ) -> SignalTransform:
-    """An array of frames gives `points`. One run of samples is cut into frames, and the last is filled with zeros."""
+    """An array of frames gives `points`, if that is among the core's `sizes`.
+
+    One run of samples is cut into frames, and the last is filled with zeros.
+    """
     if options.plot is not None:
         check_plot_file(Path(options.plot))
         check_writable(Path(options.plot), inputs)
     label = label_of(inputs[0], "SAMPLES")
     signal = read_signal(inputs[0], label, format=options.format, channel=options.channel)
-    params = _fitted(params_type, given, signal.samples, label)
+    params = _fitted(params_type, sizes, given, signal.samples, label)
     if options.directions and not params.switchable:
         raise SystolithError("--directions needs a core that takes them: add --switchable")
 
@@ -70,14 +79,19 @@ def load(
     frames = np.pad(samples, (0, padding)).reshape(-1, params.points)
     inverse = np.resize([letter == "i" for letter in options.directions or "f"], len(frames))
     notes |= {"zeros_added": padding}
-    return SignalTransform(params, frames, inverse, signal=signal, options=options, notes=notes)
+    return job_type(params, frames, inverse, signal=signal, options=options, notes=notes)
 
 
-def _fitted(params_type: type[FFTParams], given: Mapping[str, Any], samples: Array, label: str) -> FFTParams:
+load = partial(load_signal, SignalTransform, [1 << stages for stages in range(3, 17)])
+
+
+def _fitted(
+    params_type: type[FFTParams], sizes: Container[int], given: Mapping[str, Any], samples: Array, label: str
+) -> FFTParams:
     if samples.ndim == 1:
         return params_type(**given)
     length = samples.shape[1]
-    if "points" not in given and length in (1 << stages for stages in range(3, 17)):
+    if "points" not in given and length in sizes:
         given = {**given, "points": length}
     params = params_type(**given)
     if params.points != length:

@@ -48,7 +48,9 @@ def load(
     low, high = x_kind.product_range(w_kind)
     out_bits = options.out_bits or max(w_kind.bits, min(params.word_bits, _signed_bits(k * low, k * high)))
     if out_bits < w_kind.bits:
-        raise SystolithError(f"W sits in the fields of the sums: use --out-bits {w_kind.bits} or more, or lower --w-bits")
+        raise SystolithError(
+            f"W sits in the fields of the sums: use --out-bits {w_kind.bits} or more, or lower --w-bits"
+        )
 
     job = Product(
         params=params,

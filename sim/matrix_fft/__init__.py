@@ -1,0 +1,1 @@
+"""Golden model and framing of the `matrix-fft` core."""
