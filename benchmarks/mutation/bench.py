@@ -9,7 +9,7 @@ import importlib
 import math
 import os
 import signal
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from typing import Any
 
 import cocotb
@@ -19,7 +19,7 @@ from systolith.toolchain.cocotb_runner import read_brief
 _PATIENCE = 10  # a bench that takes so many times its usual time has hung, which is a failure
 
 
-def _with_fault(test: Callable[..., Awaitable[None]], fault: int) -> Callable[..., Awaitable[None]]:
+def _with_fault(test: Callable[..., Any], fault: int) -> Callable[..., Any]:
     async def run(dut: Any, **options: Any) -> None:
         dut.fault.value = fault
         try:

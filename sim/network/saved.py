@@ -78,9 +78,10 @@ def network_bytes(network: Network) -> bytes:
 def network_from_bytes(content: bytes, label: str) -> Network:
     """`label` is what to call the file in a message."""
     try:
+        size = sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(content)).infolist())
+        if size > MAX_UNPACKED_BYTES:
+            raise SystolithError(f"it unpacks to {size:,} bytes, past the limit of {MAX_UNPACKED_BYTES:,}")
         with np.lib.npyio.NpzFile(io.BytesIO(content), allow_pickle=False) as arrays:
-            if (size := sum(member.file_size for member in arrays.zip.infolist())) > MAX_UNPACKED_BYTES:
-                raise SystolithError(f"it unpacks to {size:,} bytes, past the limit of {MAX_UNPACKED_BYTES:,}")
             document = json.loads(arrays[_DOCUMENT].tobytes()) if _DOCUMENT in arrays else {"format": None}
             if document["format"] != FORMAT:
                 raise SystolithError("it is an archive of something else")

@@ -181,7 +181,7 @@ def _compare_command() -> Callable[..., None]:
     return _with_signature(compare, parameters)
 
 
-def _network_command(verb: Literal["infer", "compile"]) -> Callable[..., None]:
+def _network_command(verb: str) -> Callable[..., None]:
     def command(*files: Path, json: bool = False, **given: Any) -> None:
         reporting(lambda: getattr(systolith, verb)(*files, **given), json=json)
 
@@ -223,12 +223,9 @@ def command_of(verb: str, summary: str) -> App:
     if verb in _CORE_VERBS:
         for core in CORES.values():
             app.command(_core_command(verb, core), name=core.name, help=inspect.getdoc(core.params))
-    elif verb == "infer" or verb == "compile":
+    elif verb in ("infer", "compile"):
         app.default(_network_command(verb))
     else:
-        app.default(
-            _compare_command()
-            if verb == "compare"
-            else {"tools": tools, "boards": boards, "link-test": link_test}[verb]
-        )
+        plain: dict[str, Callable[..., None]] = {"tools": tools, "boards": boards, "link-test": link_test}
+        app.default(_compare_command() if verb == "compare" else plain[verb])
     return app
