@@ -8,7 +8,8 @@ import cocotb
 import numpy as np
 
 from systolith.cocotb_tests.bench import BURSTS, OFTEN, Bench, Stalls
-from systolith.cocotb_tests.systolic.products import extreme_operands, random_matrix, random_operands
+from systolith.cocotb_tests.systolic.products import edge_operands, extreme_operands, random_matrix, random_operands
+from systolith.hdl.floats.format import BLOCK_TERMS
 from systolith.hdl.systolic.params import MeshParams
 from systolith.sim.beats import Beats
 from systolith.sim.systolic.framing import Product, as_mesh, mesh_product
@@ -46,7 +47,8 @@ async def known_products(dut: Any) -> None:
         assert c.tolist() == [[19, 22], [43, 50]]
 
     k = min(_terms(p) + 1, p.longest_k)
-    a = random_matrix(bench.rng, p.a, (3, k)).clip(p.result.low, p.result.high)
+    a = random_matrix(bench.rng, p.a, (3, k))
+    a = a if p.floats else a.clip(p.result.low, p.result.high)
     a[1] = 0
     identity = np.eye(k)[:, -_CASES:]
     same, mixed = await bench.check(
@@ -73,7 +75,7 @@ async def timing(dut: Any) -> None:
 async def short_tiles(dut: Any) -> None:
     """Tiles of every length from 1, back to back: in order, shuffled, and under stalls."""
     bench, p = await _start(dut)
-    lengths = range(1, p.min_period + 3)
+    lengths = range(1, (2 * BLOCK_TERMS if p.floats and p.dataflow == "os" else p.min_period) + 3)
     jobs = [_random(bench, p.rows if p.dataflow == "os" else n, n * _terms(p) // p.rows, p.cols) for n in lengths]
     jobs += [_random(bench, m, 2 * _terms(p) + 1, 1) for m in (1, 2, 3, 4) if p.dataflow == "ws"]
     await bench.check(jobs)
@@ -91,10 +93,14 @@ async def full_queue(dut: Any) -> None:
 
 @cocotb.test()
 async def extremes(dut: Any) -> None:
-    """The most negative and most positive operands, in sums as long as the accumulator allows or time permits."""
+    """The most negative and most positive operands, in sums as long as the accumulator allows or time permits.
+
+    With floats: signed zeros, subnormals, overflow, infinities and NaN.
+    """
     bench, p = await _start(dut)
     k = p.longest_k if p.longest_k <= _REACH else 2 * _terms(p) + 1
-    await bench.check([mesh_product(bench.params, a, b) for a, b in extreme_operands(p, 2, k, p.cols)])
+    cases = edge_operands(bench.rng, p.floats, k, p.cols) if p.floats else extreme_operands(p, 2, k, p.cols)
+    await bench.check([mesh_product(bench.params, a, b) for a, b in cases])
 
 
 @cocotb.test()

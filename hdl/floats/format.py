@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
+from fractions import Fraction
 
-from systolith.hdl.integers import Int
+from systolith.hdl.integers import Int, ceil_log
 from systolith.hdl.params import Family
 from systolith.hdl.primitives.plan import MultiplierPlan
 
@@ -56,6 +58,12 @@ FORMATS = {kind.name: kind for kind in (BF16, FP16, FP32)}
 ADDER_LATENCY = 7
 """Cycles from two fp32 operands to their sum, in every family."""
 
+BLOCK_TERMS = 1 << ceil_log(ADDER_LATENCY + 1)
+"""A running sum can take a term once in so many cycles, so it is given the sums of blocks of so many terms."""
+
+ACCUMULATOR_LATENCY = ceil_log(BLOCK_TERMS) * ADDER_LATENCY + BLOCK_TERMS + ADDER_LATENCY
+"""Cycles from the last term of a running sum to its total."""
+
 SCALE_LATENCY = 4
 """Cycles in which a multiplier works out, beside the product of the significands, how far that must be shifted."""
 
@@ -70,9 +78,15 @@ class FloatMultiplierPlan:
 
     @property
     def significands(self) -> MultiplierPlan:
-        """The integer multiplier inside. Its `blocks` are this one's."""
+        """The integer multiplier inside."""
         kind = self.format.significand
         return MultiplierPlan(a=kind, b=kind, family=self.family, lut=self.lut)
+
+    @property
+    def blocks(self) -> Fraction:
+        """Multiplier blocks used. The halves of an iCE40's are not shared between operators."""
+        blocks = self.significands.blocks
+        return Fraction(math.ceil(blocks)) if self.family == "ice40" else blocks
 
     @property
     def shift_at(self) -> int:

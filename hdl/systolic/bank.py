@@ -9,6 +9,9 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from systolith.hdl.arith.pipeline import Delay, register, register_or_zero
+from systolith.hdl.floats.adder import float_sum
+from systolith.hdl.floats.format import ADDER_LATENCY, FP32
+from systolith.hdl.floats.sums import register_or_identity
 from systolith.hdl.integers import Int, ceil_log
 from systolith.hdl.params import Family
 from systolith.hdl.primitives.plan import RAM_LATENCY
@@ -23,6 +26,7 @@ class AccumulatorBank(wiring.Component):
 
     The term of column c comes `BANK_LEAD + c` cycles after the control, and its new total is on `totals[c]` a cycle
     after that. The control travels along the columns, so the data keeps its skew.
+    An fp32 `total` starts from -0, and its adders take `ADDER_LATENCY` cycles in the place of that one.
     With `maxima`, a visit with `maximum` keeps the larger of the two instead; both must be from 0 to 255.
     """
 
@@ -47,15 +51,19 @@ class AccumulatorBank(wiring.Component):
         maximum = [line[tap] for tap in range((self.cols + BANK_LEAD) * self.maxima)]
         for c in range(self.cols):
             m.submodules[f"column_{c}"] = ram = Ram(width=self.total.bits, depth=self.depth, family=self.family)
-            old = register_or_zero(m, ram.read_data, first[c + RAM_LATENCY], f"old_{c}", kind=self.total)
-            new = register(m, old + self.terms[c], f"new_{c}", kind=self.total)
+            if self.total == FP32:
+                old = register_or_identity(m, ram.read_data, first[c + RAM_LATENCY], f"old_{c}")
+                new, written = float_sum(m, old, self.terms[c], f"adder_{c}"), c + BANK_LEAD + ADDER_LATENCY
+            else:
+                old = register_or_zero(m, ram.read_data, first[c + RAM_LATENCY], f"old_{c}", kind=self.total)
+                new, written = register(m, old + self.terms[c], f"new_{c}", kind=self.total), c + BANK_LEAD + 1
             if self.maxima:
                 with m.If(maximum[c + BANK_LEAD]):
                     m.d.sync += new[:9].eq(Mux(old[:8] < self.terms[c][:8], self.terms[c][:8], old[:8]))
             m.d.comb += [
                 ram.read_address.eq(row[c]),
-                ram.write.eq(valid[c + BANK_LEAD + 1]),
-                ram.write_address.eq(row[c + BANK_LEAD + 1]),
+                ram.write.eq(valid[written]),
+                ram.write_address.eq(row[written]),
                 ram.write_data.eq(new),
                 self.totals[c].eq(new),
             ]

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal, Self
 
 from systolith.hdl.arith.plan import sum_segments
+from systolith.hdl.errors import SystolithError
 from systolith.hdl.integers import Int, ceil_log
 from systolith.hdl.params import option
 from systolith.hdl.stream.port import Port
@@ -64,7 +65,7 @@ class TreeMesh(MeshParams):
 
     @property
     def dsp_blocks(self) -> int:
-        return math.ceil(self.element_multiplier.blocks * self.size)
+        return math.ceil(self._element_blocks * self.size)
 
     @property
     def macs_per_cycle(self) -> int:
@@ -82,6 +83,8 @@ class TreeMesh(MeshParams):
 
     @property
     def array_latency(self) -> int:
+        if self.floats:
+            return super().array_latency
         return self.dot_delay + (0 if self.dataflow == "ws" else len(sum_segments(self.accumulator)))
 
     @property
@@ -126,6 +129,11 @@ class ChainParams(LineParams):
     core: ClassVar[str] = "chain"
     _meanings = "a column of A, one row to a lane", "an element of x", "an element of y"
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.floats:
+            raise SystolithError(f"the chain takes integers only: use the tree for --format {self.format}")
+
     @property
     def mesh(self) -> MeshParams:
         shared = {name: value for name, value in self.changed().items() if name != "size"}
@@ -154,4 +162,8 @@ class TreeParams(LineParams):
 
     def protocol(self) -> str:
         text = self._filled(_HELD_PROTOCOL if self.vector == "held" else _BROADCAST_PROTOCOL)
+        if self.floats:
+            return (
+                text + self.mesh.rounding + "\nPadding of +0 in A and -0 in x keeps even the sign of a zero result.\n"
+            )
         return text + "\nZeros at the end of the last piece of x are padding, and do not count towards `too_long`.\n"

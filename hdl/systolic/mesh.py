@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from amaranth.hdl import Module
+from amaranth.hdl import Const, Module
 from amaranth.lib import wiring
 
+from systolith.hdl.systolic.float_arrays import HeldFloats, StreamedFloats
 from systolith.hdl.systolic.guards import too_long
 from systolith.hdl.systolic.os_array import OutputStationaryArray
 from systolith.hdl.systolic.os_control import output_stationary
@@ -23,13 +24,17 @@ class Mesh(wiring.Component):
         super().__init__({port.name: port.member for port in params.ports})
 
     def elaborate(self, platform: Any) -> Module:
-        m = Module()
-        build = weight_stationary if self.params.dataflow == "ws" else output_stationary
-        build(m, self.params, self.array(), self.overlong, self.a, self.b, self.c)
+        m, p = Module(), self.params
+        build = weight_stationary if p.dataflow == "ws" else output_stationary
+        if p.floats:
+            array = HeldFloats(p) if p.dataflow == "ws" else StreamedFloats(p)
+            build(m, p, array, lambda *_: Const(0), self.a, self.b, self.c)
+        else:
+            build(m, p, self.array(), self.overlong, self.a, self.b, self.c)
         return m
 
     def array(self) -> Any:
-        """The PEs that the handshakes feed."""
+        """The integer PEs that the handshakes feed."""
         return (WeightStationaryArray if self.params.dataflow == "ws" else OutputStationaryArray)(self.params)
 
     def overlong(self, m: Module, valid: Any, last: Any) -> Any:

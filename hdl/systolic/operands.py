@@ -1,4 +1,4 @@
-"""Operand and sum widths, shared by every multiply-accumulate core."""
+"""Operand and sum types, shared by every multiply-accumulate core."""
 
 from __future__ import annotations
 
@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from systolith.hdl.errors import SystolithError
+from systolith.hdl.floats.format import FORMATS, FP32, Float
 from systolith.hdl.integers import Int
-from systolith.hdl.params import CoreParams, option
+from systolith.hdl.params import CoreParams, flag, option
 from systolith.hdl.stream.port import Port, UserField
 
 DEFAULT_MAX_K = 1 << 16
@@ -79,9 +80,15 @@ class OperandParams(CoreParams):
         """Saturation clamps the finished sum, so that the order of the terms cannot matter."""
         return self.exact_sum if self.saturates else self.stored_result
 
+    @property
+    def floats(self) -> Float | None:
+        """The operands' format, if they are floating point."""
+        return None
+
     def result_port(self, name: str, lanes: int, meaning: str) -> Port:
+        too_long = f"the reduction had more than {self.longest_k} terms, so the sum may have wrapped"
         user = (
-            UserField("too_long", f"the reduction had more than {self.longest_k} terms, so the sum may have wrapped"),
+            UserField("too_long", "always low: a floating-point sum does not wrap" if self.floats else too_long),
             UserField("misframed", "`tlast` came in the wrong place on an input"),
         )
         return Port(name=name, direction="out", lanes=lanes, element=self.result, meaning=meaning, user=user)
@@ -96,3 +103,47 @@ class OperandParams(CoreParams):
 
     def rates(self, mhz: float) -> dict[str, float]:
         return {"peak_gmac_per_s": round(self.macs_per_cycle * mhz / 1000, 3)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class FormatParams(OperandParams):
+    """Operands that are integers or floating point. Floating-point products and sums are fp32."""
+
+    format: Literal["int", "int8", "bf16", "fp16", "fp32"] = option(
+        "int", "Type of the operands: integers of --a-bits and --b-bits, or floating point with fp32 sums."
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        fixed = ["a_bits", "b_bits"] * (self.format != "int")
+        fixed += ["a_unsigned", "b_unsigned", "max_k", "acc_bits", "overflow"] * bool(self.floats)
+        if given := [name for name in fixed if name in self.changed()]:
+            raise SystolithError(f"{flag(given[0])} does not go with --format {self.format}: leave one of them out")
+
+    @property
+    def floats(self) -> Float | None:
+        return FORMATS.get(self.format)
+
+    @property
+    def a(self) -> Int:
+        return self.floats or super().a
+
+    @property
+    def b(self) -> Int:
+        return self.floats or super().b
+
+    @property
+    def longest_k(self) -> int:
+        return LARGEST_MAX_K if self.floats else super().longest_k
+
+    @property
+    def exact_sum(self) -> Int:
+        return FP32 if self.floats else super().exact_sum
+
+    @property
+    def result(self) -> Int:
+        return FP32 if self.floats else super().result
+
+    def rates(self, mhz: float) -> dict[str, float]:
+        flops = {"peak_gflop_per_s": round(2 * self.macs_per_cycle * mhz / 1000, 3)}
+        return super().rates(mhz) | (flops if self.floats else {})

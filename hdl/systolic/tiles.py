@@ -21,10 +21,11 @@ class TileScheduler(wiring.Component):
 
     `b_last` ends a reduction, and its tile is filled up with zeros. `a_last` ends a pass. A waits while `space` is low.
     `active` is high from a swap until its pass has ended. `step` is high with any bit of `load`.
+    A row of A comes back no sooner than `loop` cycles later.
     """
 
-    def __init__(self, rows: int) -> None:
-        self.rows = rows
+    def __init__(self, rows: int, loop: int = BANK_LOOP) -> None:
+        self.rows, self.loop = rows, loop
         inputs = {name: In(1) for name in ("a_valid", "a_last", "b_valid", "b_last", "space")}
         outputs = {name: Out(1) for name in ("a_ready", "pad", "swap", "active", "step")}
         super().__init__(inputs | outputs | {"b_ready": Out(1, init=1), "load": Out(rows)})
@@ -53,9 +54,9 @@ class TileScheduler(wiring.Component):
         m.d.comb += self.a_ready.eq(self.active & self.space)
         m.d.sync += self.active.eq(self.swap | ~done)
 
-        # A short pass is followed by idle cycles until the two make BANK_LOOP. Stalls within it do not count:
+        # A short pass is followed by idle cycles until the two make `loop`. Stalls within it do not count:
         # they keep its early rows from their next visit, but not its late ones.
-        age = Signal(BANK_LOOP - 1, init=(1 << BANK_LOOP - 1) - 1)
+        age = Signal(self.loop - 1, init=(1 << self.loop - 1) - 1)
         ageing = gate(m, ~self.active | (self.space & self.a_valid), "ageing")
         m.d.sync += age.eq(masked(age | masked(Cat(1, age), ageing), ~self.swap))
         return done & age[-1]

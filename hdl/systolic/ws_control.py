@@ -32,7 +32,7 @@ def weight_stationary(
     m.submodules.bank = bank = AccumulatorBank(
         cols=p.cols, depth=p.depth, term=array.sum, total=p.accumulator, family=p.family
     )
-    m.submodules.tiles = tiles = TileScheduler(p.rows)
+    m.submodules.tiles = tiles = TileScheduler(p.rows, p.bank_loop)
     m.d.comb += [
         tiles.a_valid.eq(a.valid),
         tiles.a_last.eq(a.payload.last),

@@ -8,6 +8,8 @@ import numpy as np
 
 from systolith.sim.beats import Array
 
+_PRODUCTS_AT_ONCE = 1 << 18  # what stays in a cache
+
 
 def multiply(a: Array, b: Array) -> Array:
     with np.errstate(all="ignore"):
@@ -38,3 +40,20 @@ def in_pairs(terms: Iterable[Array]) -> Array:
     while len(level) > 1:
         level = [add(*level[i : i + 2]) if i + 1 < len(level) else level[i] for i in range(0, len(level), 2)]
     return level[0]
+
+
+def blocked_product(a: Array, b: Array, lanes: int, beats: int) -> Array:
+    """A x B: `in_pairs` over each `lanes` terms, then over each `beats` of those sums, and then `in_order`."""
+    (m, k), n, block = a.shape, b.shape[1], lanes * beats
+    # +0 times -0 is -0, which changes no sum.
+    a = np.pad(a, ((0, 0), (0, -k % block))).T.reshape(-1, beats, lanes, m, 1)
+    b = np.pad(b, ((0, -k % block), (0, 0)), constant_values=-0.0).reshape(-1, beats, lanes, 1, n)
+    height = max(1, _PRODUCTS_AT_ONCE // (block * n))
+    blocks = max(1, _PRODUCTS_AT_ONCE // (block * n * min(m, height)))
+
+    def block_sums(rows: slice) -> Iterator[Array]:
+        for start in range(0, len(a), blocks):
+            terms = multiply(a[start : start + blocks, :, :, rows], b[start : start + blocks])
+            yield from in_pairs(in_pairs(terms.transpose(2, 1, 0, 3, 4)))
+
+    return np.concatenate([in_order(block_sums(slice(top, top + height))) for top in range(0, m, height)])

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from systolith.hdl.errors import SystolithError
+from systolith.hdl.integers import Int
 from systolith.hdl.systolic.line_params import LineParams, TreeParams
-from systolith.sim.beats import Array, Beats
+from systolith.sim.beats import Array
 from systolith.sim.systolic.framing import MeshProduct
-from systolith.sim.systolic.steps import Reader, Step, Unit, mesh_units, tree_units
+from systolith.sim.systolic.steps import Reader, Step, Unit, difference, mesh_units, shown, tree_units
 from systolith.sim.trace import record
 from systolith.sim.view.scene import BUBBLE, Box, Fault, Listing, Look, Scene, Style, Wire, changes, flashes, label
 
@@ -43,6 +44,10 @@ def _widest(values: Iterable[Any]) -> int:
     return max((len(str(value)) for value in values), default=1)
 
 
+def _texts(matrix: Array, kind: Int) -> Array:
+    return np.array([str(shown(value, kind)) for value in matrix.flat]).reshape(matrix.shape)
+
+
 def _style(step: Step) -> Style:
     return "wrong" if step.error else "padding" if step.padding else "busy"
 
@@ -57,6 +62,7 @@ class _Drawing:
         self.reader, self.tree = Reader(job, self.trace), isinstance(job.params, TreeParams)
         self.rows = (tree_units if self.tree else mesh_units)(job.tiling)
         self.steps = {unit: self.reader.steps(unit) for row in self.rows for unit in row}
+        self.expected = _texts(job.golden, job.params.result)
         self.holds = job.mesh.dataflow == "ws"
         self.b_name, self.c_name = "xy" if isinstance(job.params, LineParams) else "BC"
         self.boxes: list[Box] = []
@@ -71,10 +77,13 @@ class _Drawing:
 
     def scene(self) -> Scene:
         job, top = self.job, self._operands() + 1
-        result, tracks = self._results()
-        width = max(_widest(look.lines[0] for track in tracks.values() for _, look in track), _widest(job.golden.flat))
+        values, tracks = self._results()
+        result = job.shaped(values)
+        width = max(
+            _widest(look.lines[0] for track in tracks.values() for _, look in track), _widest(self.expected.flat)
+        )
         x = self._tree(top) if self.tree else self._mesh(top, job.n * (width + 1))
-        self.faults += self._wrong_results(tracks, first_box=len(self.boxes) + 1)
+        self.faults += self._wrong_results(values, tracks, first_box=len(self.boxes) + 1)
         self._matrix(x, top, f"{self.c_name} so far", job.golden, lambda i, j: tracks[i, j], width)
         busy = Counter(step.cycle for step in self.work)
         return Scene(
@@ -120,12 +129,12 @@ class _Drawing:
         for step in self.work:
             used["a", step.i, step.terms[-1]].append(step.cycle)
             used["b", step.terms[-1], step.j].append(step.cycle)
-        shown: list[tuple[str, Array, Style]] = [
-            ("A", job.a, "a"),
-            (self.b_name, job.b, "b"),
-            (f"expected {self.c_name}", job.golden, "plain"),
+        matrices: list[tuple[str, Array, Style]] = [
+            ("A", _texts(job.a, job.params.a), "a"),
+            (self.b_name, _texts(job.b, job.params.b), "b"),
+            (f"expected {self.c_name}", self.expected, "plain"),
         ]
-        for title, matrix, style in shown:
+        for title, matrix, style in matrices:
 
             def track(i: int, j: int, matrix: Array = matrix, style: Style = style) -> Any:
                 lines = (str(matrix[i, j]),)
@@ -139,7 +148,8 @@ class _Drawing:
         looks = {step.cycle: Look(_style(step), (*_product(step), str(step.sum))) for step in steps}
         if unit.multiplies and self.holds and steps:
             for cycle in set(range(steps[0].cycle, self.trace.cycles)) - looks.keys():
-                looks[cycle] = Look("idle", (f"·{_TIMES}{self.reader.operand(unit, 'b', cycle)}", "·"))
+                weight = shown(self.reader.operand(unit, "b", cycle), self.job.params.b)
+                looks[cycle] = Look("idle", (f"·{_TIMES}{weight}", "·"))
         rows = [(step.cycle, _style(step), self._cells(unit, step)) for step in steps]
         headings = ["cycle", "for", "k", *["term"] * unit.multiplies, "sum"]
         self.faults += [Fault(step.cycle, unit.title, step.error, len(self.boxes)) for step in steps if step.error][:1]
@@ -175,7 +185,7 @@ class _Drawing:
         left, first = max(beside * self.slot + 1, len("accumulators ") * self.holds), top + above
         cornered = left + mesh.cols * pitch + results > _BESIDE and self.job.m < above
         left = max(left, (results + 6) * cornered)
-        right, bottom = left + mesh.cols * pitch - 1, first + 2 * mesh.rows
+        right, bottom = left + mesh.cols * pitch - 1, first + 2 * (len(self.rows) - self.holds)
         for r, row in enumerate(self.rows):
             y = first + 2 * r
             for c, unit in enumerate(row):
@@ -184,7 +194,8 @@ class _Drawing:
                 self._queue(row[:1], "a", ((left - (d + 1) * self.slot, y) for d in range(beside)))
                 self.wires.append(Wire([(left - 1, y), (right - 2, y)], "a"))
             else:
-                self.boxes.append(label(left - len("accumulators "), y, "accumulators"))
+                name = "accumulators" if row is self.rows[-1] else "column sums"
+                self.boxes.append(label(left - len("accumulators "), y, name))
         for c in range(mesh.cols):
             middle, column = left + c * pitch + self.cell // 2, [row[c] for row in self.rows[: mesh.rows]]
             places = ((middle - (self.slot - 1) // 2, first - 1 - d) for d in range(above))
@@ -225,11 +236,11 @@ class _Drawing:
 
         def as_matrix(data: Array, missing: int) -> Array:
             filler = np.full((count - len(data), job.mesh.cols), missing, data.dtype)
-            return job.result({"c": Beats.of(np.concatenate([data, filler]), False)})
+            return job.matrix(np.concatenate([data, filler]))
 
-        result = as_matrix(came.data, 0)
+        values = as_matrix(came.data, 0)
         times = np.broadcast_to(self.trace.recording.schedule["c"][:, None], came.data.shape)
-        times, values = as_matrix(times, self.trace.cycles).reshape(job.m, -1), result.reshape(job.m, -1)
+        times, texts = as_matrix(times, self.trace.cycles), _texts(values, job.params.result)
         whole = {
             (step.i, step.j): step
             for unit, steps in self.steps.items()
@@ -243,20 +254,23 @@ class _Drawing:
                 looks[step.cycle] = Look("wrong" if step.error else "queued", (str(step.sum),))
             if times[i, j] < self.trace.cycles:
                 style: Style = "done" if values[i, j] == job.golden[i, j] else "wrong"
-                looks[int(times[i, j])] = Look(style, (str(values[i, j]),))
+                looks[int(times[i, j])] = Look(style, (str(texts[i, j]),))
             else:
                 looks[self.trace.cycles - 1] = Look("wrong", ("none",))
             tracks[i, j] = changes(sorted(looks.items()))
-        return result, tracks
+        return values, tracks
 
-    def _wrong_results(self, tracks: _Tracks, first_box: int) -> list[Fault]:
+    def _wrong_results(self, values: Array, tracks: _Tracks, first_box: int) -> list[Fault]:
         """Faults past the last probe: in an element of the result, or else in the marks of its beats."""
         faults = []
         for box, ((i, j), track) in enumerate(tracks.items(), start=first_box):
             cycle, look = track[-1]
             if look.style == "wrong":
-                error = f"{self._element(i, j)} is {look.lines[0]}, expected {self.job.golden[i, j]}"
+                element, kind = self._element(i, j), self.job.params.result
+                error = difference(element, values[i, j], self.job.golden[i, j], kind)
+                if look.lines[0] == "none":
+                    error = f"{element} is none, expected {self.expected[i, j]}"
                 faults.append(Fault(cycle, "the output", error, box))
-        if not faults and (difference := self.trace.recording.difference(self.job.expected())):
-            faults.append(Fault(self.trace.cycles - 1, "the output", difference, first_box))
+        if not faults and (marks := self.trace.recording.difference(self.job.expected())):
+            faults.append(Fault(self.trace.cycles - 1, "the output", marks, first_box))
         return faults

@@ -1,12 +1,19 @@
-"""The golden model of integer matrix products: the exact product first, the output conversion afterwards."""
+"""The golden model of matrix products.
+
+Integers get the exact product first and the output conversion afterwards. Floats are added in the hardware's order.
+"""
 
 from __future__ import annotations
 
 import numpy as np
 
+from systolith.hdl.floats.format import BLOCK_TERMS
 from systolith.hdl.integers import Int
 from systolith.hdl.systolic.operands import OperandParams
+from systolith.hdl.systolic.params import MeshParams
 from systolith.sim.beats import Array, dtype_of
+from systolith.sim.floats.convert import from_bits, result_bits
+from systolith.sim.floats.model import blocked_product
 
 # float64 holds every integer below 2**53, so BLAS sums 2**20 products of 16-bit digits exactly.
 _DIGIT_BITS, _TERMS = 16, 1 << 20
@@ -44,6 +51,13 @@ def matmul(params: OperandParams, a: Array, b: Array) -> Array:
     if params.saturates:
         sums = np.clip(sums, params.result.low, params.result.high)
     return sums.astype(dtype_of(params.result))
+
+
+def float_matmul(mesh: MeshParams, a: Array, b: Array) -> Array:
+    """The same for floats, from bits to bits. A tree sums a beat, or in a running sum `BLOCK_TERMS` beats."""
+    assert mesh.floats
+    groups = mesh.port("a").lanes, BLOCK_TERMS if mesh.dataflow == "os" else 1
+    return result_bits(blocked_product(from_bits(a, mesh.floats), from_bits(b, mesh.floats), *groups))
 
 
 def result_dtype(kind: Int) -> np.dtype[np.generic]:

@@ -6,7 +6,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
 from systolith.files.arrays import check_integers, check_range, label_of, read_array
+from systolith.files.reals import read_reals
 from systolith.hdl.errors import SystolithError
+from systolith.hdl.floats.format import FORMATS
 from systolith.hdl.systolic.operands import OperandParams
 from systolith.sim.beats import Array
 
@@ -18,17 +20,25 @@ Params = TypeVar("Params", bound=OperandParams)
 def load_operands(
     params_type: type[Params], given: Mapping[str, Any], inputs: Sequence[Any], roles: Sequence[str] = "AB"
 ) -> tuple[Params, Array, Array]:
-    """An array of an unsigned type is an unsigned operand, unless `given` says otherwise."""
+    """An array of an unsigned type is an unsigned operand, unless `given` says otherwise.
+
+    For a floating-point `format`, the arrays are rounded to it.
+    """
     labels = [label_of(source, role) for source, role in zip(inputs, roles, strict=True)]
-    a, b = (read_array(source, role) for source, role in zip(inputs, roles, strict=True))
+    floats = FORMATS.get(str(given.get("format")))
+    a, b = (
+        read_reals(source, role, floats) if floats else read_array(source, role)
+        for source, role in zip(inputs, roles, strict=True)
+    )
     implied: dict[str, Any] = {"a_unsigned": a.dtype.kind == "u", "b_unsigned": b.dtype.kind == "u"}
     params = params_type(**implied | dict(given))
 
     for array, label, kind, option in zip((a, b), labels, (params.a, params.b), ("--a", "--b"), strict=True):
         if array.ndim not in (1, 2):
             raise SystolithError(f"{label} has shape {array.shape}: reshape it to a matrix or a vector")
-        check_integers(array, label)
-        check_range(array, kind, label, option, params.limits("a_bits")[1])
+        if not floats:
+            check_integers(array, label, ", or use a floating-point --format" * hasattr(params, "format"))
+            check_range(array, kind, label, option, params.limits("a_bits")[1])
     k = a.shape[-1]
     if len(b) != k:
         raise SystolithError(

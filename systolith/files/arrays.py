@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +29,7 @@ def existing_file(source: str | os.PathLike[str]) -> Path:
     return path
 
 
-def read_array(source: Any, role: str) -> Array:
+def read_array(source: Any, role: str, table: Callable[[Path], Array] = read_table) -> Array:
     """A path to a .npy file or a table, or anything that NumPy takes for an array."""
     if not isinstance(source, str | os.PathLike):
         try:
@@ -37,7 +38,7 @@ def read_array(source: Any, role: str) -> Array:
             raise SystolithError(f"{role} is not an array: its rows differ in length") from error
     path = existing_file(source)
     if path.suffix.lower() in _TABLES:
-        return read_table(path)
+        return table(path)
     try:
         with path.open("rb") as file:
             return np.lib.format.read_array(file, allow_pickle=False)
@@ -46,15 +47,20 @@ def read_array(source: Any, role: str) -> Array:
         raise SystolithError(f"cannot read {path} ({cause}): give a .npy file of numbers, or a .csv file") from error
 
 
-def _position(array: Array, wrong: Array) -> str:
+def position(array: Array, wrong: Array) -> str:
+    """The first wrong element and its place, for a message."""
     index = np.unravel_index(np.argmax(wrong), array.shape)
     return f"{array[index]} at [{', '.join(map(str, index))}]"
 
 
-def check_integers(array: Array, label: str) -> None:
-    """Floats pass if every one is a whole number."""
+def check_filled(array: Array, label: str) -> None:
     if array.size == 0:
         raise SystolithError(f"{label} is empty: its shape is {array.shape}")
+
+
+def check_integers(array: Array, label: str, other_remedy: str = "") -> None:
+    """Floats pass if every one is a whole number."""
+    check_filled(array, label)
     if array.dtype.kind == "f":
         wrong = ~np.isfinite(array) | (array != np.floor(array))
     elif array.dtype.kind == "O":
@@ -64,7 +70,8 @@ def check_integers(array: Array, label: str) -> None:
     else:
         raise SystolithError(f"{label} holds {array.dtype.name} values: give integers")
     if wrong.any():
-        raise SystolithError(f"{label} has {_position(array, wrong)}, which is not an integer: quantise it first")
+        found = position(array, wrong)
+        raise SystolithError(f"{label} has {found}, which is not an integer: quantise it first{other_remedy}")
 
 
 def check_range(array: Array, kind: Int, label: str, option: str, widest: int = 32) -> None:
@@ -78,5 +85,5 @@ def check_range(array: Array, kind: Int, label: str, option: str, widest: int = 
     )
     if needed.bits <= widest and needed.signed != kind.signed:
         remedy += f" without {option}-unsigned" if needed.signed else f" {option}-unsigned"
-    outside = _position(array, array == (array.min() if low < kind.low else array.max()))
+    outside = position(array, array == (array.min() if low < kind.low else array.max()))
     raise SystolithError(f"{label} has {outside}, outside {kind} ({kind.low} to {kind.high}): {remedy}")
