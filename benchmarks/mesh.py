@@ -3,24 +3,29 @@
 from __future__ import annotations
 
 import gzip
+import os
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 import systolith
 from benchmarks.measure import AREA, DATA, area, median_synth, operands, show
+from systolith.hdl.stream.axis import AxisTop
 from systolith.hdl.systolic.params import MeshParams
 from systolith.sim.backends import stepped
 from systolith.sim.backends.choose import stimulus_of
 from systolith.sim.systolic.framing import mesh_product
+from systolith.toolchain.verilog import convert
 
 _DESIGNS: dict[str, dict[str, Any]] = {
     "8x8 weight-stationary": {},
     "8x8 weight-stationary, inferred multipliers and RAM": {"family": "generic", "seeds": [1]},
     "8x8 output-stationary": {"dataflow": "os"},
     "16x16 weight-stationary": {"rows": 16, "cols": 16, "seeds": [1]},
+    "24x24 weight-stationary, on 156 DSPs and LUTs": {"rows": 24, "cols": 24, "max_dsps": 156, "seeds": [1]},
     "4x4 weight-stationary, iCE40 UP5K": {"rows": 4, "cols": 4, "device": "ice40-up5k", "seeds": [1]},
 }
 
@@ -65,7 +70,15 @@ def _simulators() -> Iterator[list[str]]:
         yield [name, f"{cycles:,}", f"{seconds:.1f}", f"{cycles / seconds:,.0f}"]
 
 
+def _generation() -> Iterator[list[str]]:
+    for p in (MeshParams(rows=32, cols=32), MeshParams(rows=32, cols=32, dataflow="os"), MeshParams(rows=64, cols=64)):
+        start = os.times()
+        convert(AxisTop(replace(p, family="ecp5")), "mesh")
+        yield [f"{p.rows}x{p.cols}, {p.dataflow}", f"{sum(os.times()[:4]) - sum(start[:4]):.1f}"]
+
+
 def main() -> None:
     show("Mesh: cycles on 8x8 (utilisation), MxNxK", ["Dataflow", *("x".join(map(str, s)) for s in _SHAPES)], _cycles())
     show("Mesh: simulation", ["Run", "Cycles", "Seconds", "Cycles a second"], _simulators())
+    show("Mesh: generating its Verilog for ECP5", ["Design", "CPU-seconds"], _generation())
     show("Mesh: clock and area, int8", ["Design", *AREA, "GMAC/s", "GMAC/s per DSP"], _clocks())

@@ -245,8 +245,9 @@ class MeshParams(FormatParams):
 @cache
 def _leanest_style(params: MeshParams) -> str:
     """Kept, because every PE asks for it."""
-    candidates = (replace(params, multiplier=style, max_dsps=None) for style in ("plain", "winograd"))
-    return min(candidates, key=lambda candidate: candidate.dsp_blocks).style
+    plain, winograd = (replace(params, multiplier=style, max_dsps=None) for style in ("plain", "winograd"))
+    allowed = params.max_dsps is None or winograd._correction_blocks <= params.max_dsps
+    return winograd.style if allowed and winograd.dsp_blocks < plain.dsp_blocks else "plain"
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,11 +1,14 @@
 """Seeded properties over parameters and shapes. The reference here is Python's own integers."""
 
+from contextlib import suppress
+from dataclasses import replace
+
 import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import systolith
-from systolith import MeshParams
+from systolith import MeshParams, SystolithError
 from systolith.cocotb_tests.systolic.products import random_operands
 from systolith.sim.backends.choose import play
 from systolith.sim.systolic.framing import mesh_product
@@ -18,7 +21,7 @@ SHAPES = st.tuples(st.integers(1, 13), st.integers(1, 13), st.integers(1, 7))
 @st.composite
 def meshes(draw):
     dataflow, overflow = draw(st.sampled_from(["ws", "os"])), draw(st.sampled_from(["refuse", "saturate", "wrap"]))
-    return MeshParams(
+    params = MeshParams(
         rows=draw(st.integers(1, 6)),
         cols=draw(st.integers(1, 4)),
         dataflow=dataflow,
@@ -33,6 +36,10 @@ def meshes(draw):
         overflow=overflow,
         acc_bits=draw(st.sampled_from([None, 90]) if overflow == "refuse" else st.integers(2, 70)),
     )
+    if dataflow == "ws" and params.dsp_blocks > 1 and draw(st.booleans()):
+        with suppress(SystolithError):  # too few for Winograd's corrections
+            return replace(params, max_dsps=draw(st.integers(1, params.dsp_blocks - 1)))
+    return params
 
 
 def reference(params, a, b):
