@@ -52,7 +52,7 @@ def weight_corrections(
 
     A pair completes on every second row at most, and neighbouring columns are a cycle apart: two share a multiplier.
     """
-    latency = p.element_multiplier.latency
+    latency = p.multiplier_latency
     # Tap c is high while column c's bus holds the first, or the second, row of a pair.
     opened = Delay(m, load[0][0::2].any(), "opened", control=True)
     paired = Delay(m, load[0][1::2].any(), "paired", control=True)

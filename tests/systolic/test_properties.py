@@ -1,10 +1,9 @@
 """Seeded properties over parameters and shapes. The reference here is Python's own integers."""
 
-from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
-from hypothesis import given, settings
+from hypothesis import given, reject, settings
 from hypothesis import strategies as st
 
 import systolith
@@ -21,7 +20,7 @@ SHAPES = st.tuples(st.integers(1, 13), st.integers(1, 13), st.integers(1, 7))
 @st.composite
 def meshes(draw):
     dataflow, overflow = draw(st.sampled_from(["ws", "os"])), draw(st.sampled_from(["refuse", "saturate", "wrap"]))
-    params = MeshParams(
+    return MeshParams(
         rows=draw(st.integers(1, 6)),
         cols=draw(st.integers(1, 4)),
         dataflow=dataflow,
@@ -36,10 +35,16 @@ def meshes(draw):
         overflow=overflow,
         acc_bits=draw(st.sampled_from([None, 90]) if overflow == "refuse" else st.integers(2, 70)),
     )
-    if dataflow == "ws" and params.dsp_blocks > 1 and draw(st.booleans()):
-        with suppress(SystolithError):  # too few for Winograd's corrections
-            return replace(params, max_dsps=draw(st.integers(1, params.dsp_blocks - 1)))
-    return params
+
+
+@st.composite
+def mixed_meshes(draw):
+    """Too few DSPs for the PEs. Winograd's corrections must have theirs."""
+    params = replace(draw(meshes()), dataflow="ws", family=draw(st.sampled_from(["ecp5", "ice40", "gowin"])))
+    try:
+        return replace(params, max_dsps=draw(st.integers(1, max(1, params.dsp_blocks - 1))))
+    except SystolithError:
+        reject()
 
 
 def reference(params, a, b):
@@ -58,7 +63,7 @@ def test_the_model_is_exact(params, shape, seed):
 
 
 @settings(max_examples=80)
-@given(meshes(), SHAPES, st.integers(0, 99))
+@given(meshes() | mixed_meshes(), SHAPES, st.integers(0, 99))
 def test_the_rtl_is_right_and_on_time(params, shape, seed):
     a, b = random_operands(np.random.default_rng(seed), params, *shape)
     job = mesh_product(params, a, b)
