@@ -15,7 +15,12 @@ from matplotlib.ticker import MaxNLocator
 from systolith.hdl.params import flag
 from systolith.sweeps.pareto import Design, front
 
-_UNITS = {"peak_gmac_per_s": "Peak GMAC/s", "peak_msamples_per_s": "Peak MS/s", "fmax_mhz": "MHz"}
+_UNITS = {
+    "peak_gmac_per_s": "Peak GMAC/s",
+    "peak_msamples_per_s": "Peak MS/s",
+    "peak_moperations_per_s": "Peak millions of operations a second",
+    "fmax_mhz": "MHz",
+}
 _COSTS = {"luts": "LUTs", "dsps": "DSPs"}
 _BEST, _BEATEN = "tab:blue", "0.62"
 _NAMED = 16  # lines of the key
