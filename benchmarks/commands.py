@@ -28,6 +28,14 @@ _HEADER = ["Command", "CPU seconds", "MiB", "In Python: CPU seconds", "MiB"]
 _MNIST_MODEL = Path(__file__).parents[1] / "examples" / "mnist" / "model.onnx"
 _USUAL_CYCLES = 200_000
 
+# A child's peak memory starts at its parent's, so a small process stands between.
+_METER = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(f"{usage.ru_utime + usage.ru_stime:.2f} {usage.ru_maxrss / 1024:.0f}")
+"""
+
 
 def _cost(arguments: Sequence[str], *, cold: bool) -> list[str]:
     """Of the process and the tools that it runs. A `cold` one has a cache that holds only the compiled tools."""
@@ -35,11 +43,8 @@ def _cost(arguments: Sequence[str], *, cold: bool) -> list[str]:
         (cache_root() / "warm").mkdir(parents=True, exist_ok=True)
         Path(empty, "warm").symlink_to(cache_root() / "warm")
         env = os.environ | {"OPENBLAS_NUM_THREADS": "1"} | ({"SYSTOLITH_CACHE": empty} if cold else {})
-        child = subprocess.Popen([sys.executable, *arguments], stdout=subprocess.DEVNULL, env=env)
-        _, child.returncode, usage = os.wait4(child.pid, 0)
-    if child.returncode:
-        raise subprocess.CalledProcessError(child.returncode, arguments)
-    return [f"{usage.ru_utime + usage.ru_stime:.2f}", f"{usage.ru_maxrss / 1024:.0f}"]
+        command = [sys.executable, "-S", "-c", _METER, sys.executable, *arguments]
+        return subprocess.run(command, stdout=subprocess.PIPE, text=True, env=env, check=True).stdout.split()
 
 
 def _row(verb: str, *inputs: Any, cold: bool = False, note: str = "", **options: Any) -> list[str]:
@@ -59,7 +64,7 @@ def _inputs(core: Core, params: dict[str, Any], size: int) -> list[str]:
     else:
         shapes = [(size, 29), (29,) if core.inputs[1].islower() else (29, 13)]
     for role, shape in zip(core.inputs, shapes, strict=True):
-        np.save(role, rng.integers(-100, 100, shape, np.int8))
+        np.save(role, rng.integers(-8, 8, shape, np.int8))
     return [f"{role}.npy" for role in core.inputs]
 
 

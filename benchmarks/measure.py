@@ -25,9 +25,9 @@ SMALL: dict[str, dict[str, Any]] = {
     "chain": {"size": 3, "max_k": 32},
     "tree": {"size": 3, "max_k": 32},
     "engine": {"rows": 2, "cols": 2, "weight_kib": 1, "activation_kib": 1, "depth": 16, "axi_bits": 32},
-    "fft": {"points": 32, "bits": 8},
+    "fft": {"points": 256, "bits": 8},  # a frame longer than the output queue's slack
     "vector": {"word_bits": 12, "depth": 8},
-    "matrix-fft": {"points": 8, "bits": 8, "twiddle_bits": 4, "word_bits": 32},
+    "matrix-fft": {"radices": "2x3", "bits": 8, "twiddle_bits": 4, "word_bits": 28},
 }
 """Small parameters for each core, which still have all of its parts."""
 

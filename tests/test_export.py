@@ -1,3 +1,4 @@
+import itertools
 import json
 import os
 import re
@@ -8,10 +9,10 @@ from pathlib import Path
 import pytest
 
 import systolith
+from benchmarks.measure import SMALL
 from systolith.registry import CORES
 from systolith.toolchain import simulators
 from systolith.toolchain.process import run_tool
-from systolith.toolchain.sources import simulation_models
 
 SMALLER = {"engine": {"rows": 4, "cols": 4, "weight_kib": 8, "activation_kib": 4}}
 
@@ -33,11 +34,10 @@ def test_default_exports_are_plain_verilog_2005(core, tmp_path):
     lint(tmp_path, "unit.v")
 
 
-@pytest.mark.parametrize("family", ["ecp5", "ice40", "gowin"])
-def test_vendor_exports_pass_lint(family, tmp_path):
-    systolith.generate("mesh", tmp_path, rows=3, cols=2, family=family)
-    (tmp_path / "models.v").write_text(simulation_models(family))
-    lint(tmp_path, "mesh.v", "models.v", "--top-module", "mesh")
+@pytest.mark.parametrize("core, family", list(zip(CORES, itertools.cycle(["ice40", "ecp5", "gowin"]))))
+def test_vendor_exports_pass_lint(core, family, tmp_path):
+    systolith.generate(core, tmp_path, name="unit", family=family, models=True, reset_low=True, **SMALL.get(core, {}))
+    lint(tmp_path, "unit.v", f"{family}_models.v", "--top-module", "unit")
 
 
 def test_the_same_parameters_give_the_same_bytes(tmp_path):

@@ -16,6 +16,7 @@ import pytest
 
 import systolith
 from systolith.files.output import csv_text
+from systolith.toolchain import simulators
 from systolith.toolchain.cache import cache_root, cached
 from systolith.toolchain.process import run_tool
 from tests.network.onnx_models import Graph
@@ -27,6 +28,7 @@ SLOW_BUILD = """
 import sys
 import systolith
 from systolith.cli import main
+from systolith.toolchain import simulators
 from systolith.toolchain.cache import cached
 from systolith.toolchain.process import run_tool
 
@@ -134,6 +136,13 @@ def test_simulators_under_an_awkward_folder(home, on):
     line = f"run pe --a-bits 2 --b-bits 2 --max-k 2 --on {on}".split()
     subprocess.run([sys.executable, "-m", "systolith", *line, "é à.npy", "é à.npy", "-o", "ç 'a'/$y.csv"], check=True)
     assert Path("ç 'a'/$y.csv").read_text() == "5\n"
+
+
+def test_verilator_is_not_installed_where_it_cannot_run(home, monkeypatch):
+    monkeypatch.setenv("SYSTOLITH_TOOLS", str(home))
+    monkeypatch.setenv("PATH", "")
+    with pytest.raises(systolith.SystolithError, match="no space"):
+        simulators.install("verilator")
 
 
 @pytest.mark.parametrize("name", ["", "a b", "a-b", "é", "a\n", "../a", "a$b", "x" * 101, "module", "logic"])

@@ -12,7 +12,6 @@ import pickle
 import shutil
 import sys
 from collections.abc import Mapping
-from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -23,7 +22,7 @@ import cocotb_tools
 from systolith.toolchain.cache import cached
 from systolith.toolchain.process import ToolError, run_tool
 from systolith.toolchain.progress import step
-from systolith.toolchain.simulators import Simulator, make_flags
+from systolith.toolchain.simulators import Simulator
 
 _BRIEF_FILE = "brief.pickle"
 
@@ -33,7 +32,7 @@ WAVE_FILES = {"icarus": "waves.fst", "verilator": "dump.vcd"}
 _FOREIGN = ("COCOTB_", "PYTEST_", "GPI_", "PYGPI_", "SIM_CMD_", "WAVES", "GUI", "MODULE", "TESTCASE", "TOPLEVEL")
 
 # The runner exports this Python's path, which would break the other Python that Verilator's makefile calls.
-_MAKE_FLAGS = r"PYTHON3=python3\ -I"
+_MAKE_FLAGS = r" PYTHON3=python3\ -I"
 
 
 @dataclass(frozen=True)
@@ -48,25 +47,20 @@ class Outcome:
         return bool(self.tests) and not any(self.tests.values())
 
 
-def _child(simulator: Simulator, action: str, arguments: dict[str, Any], work: Path, flags: str = "") -> str:
+def _child(simulator: Simulator, action: str, arguments: dict[str, Any], work: Path) -> str:
     env = {name: value for name, value in simulator.env.items() if not name.startswith(_FOREIGN)}
     env["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, sys.path))  # the brief may hold the caller's own classes
+    env |= {"NO_COLOR": "1", "MAKEFLAGS": env["MAKEFLAGS"] + _MAKE_FLAGS}
     command = [sys.executable, "-P", "-m", "systolith.toolchain.cocotb_child", simulator.name, action]
-    return run_tool(
-        simulator.name,
-        [*command, json.dumps(arguments)],
-        cwd=work,
-        env=env | {"NO_COLOR": "1", "MAKEFLAGS": f"{_MAKE_FLAGS} {flags}"},
-    )
+    return run_tool(simulator.name, [*command, json.dumps(arguments)], cwd=work, env=env)
 
 
 def _build(simulator: Simulator, sources: Mapping[str, str], top: str, waves: bool) -> Path:
     def build(work: Path) -> None:
         for name, text in sources.items():
             (work / name).write_text(text, encoding="utf-8")
-        making = make_flags(simulator, work) if simulator.name == "verilator" else nullcontext("")
-        with step(f"Building the {simulator.name} bench"), making as flags:
-            _child(simulator, "build", {"sources": list(sources), "hdl_toplevel": top, "waves": waves}, work, flags)
+        with step(f"Building the {simulator.name} bench"):
+            _child(simulator, "build", {"sources": list(sources), "hdl_toplevel": top, "waves": waves}, work)
         (work / "sim_build" / ("sim.vvp" if simulator.name == "icarus" else top)).rename(work / "program")
         shutil.rmtree(work / "sim_build")
 

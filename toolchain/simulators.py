@@ -6,8 +6,6 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -17,7 +15,6 @@ from filelock import FileLock
 from platformdirs import user_data_path
 
 from systolith.hdl.errors import SystolithError
-from systolith.toolchain.process import run_tool
 from systolith.toolchain.progress import step
 
 SimulatorName = Literal["icarus", "verilator"]
@@ -46,9 +43,12 @@ class Simulator:
 
     @property
     def env(self) -> dict[str, str]:
-        """The environment for a child that uses it. A parent make's flags would leak into Verilator's make."""
-        env = {name: value for name, value in os.environ.items() if name not in ("MAKEFLAGS", "MFLAGS")}
-        return env | {"PATH": f"{self.program.parent}{os.pathsep}{env.get('PATH', '')}"}
+        """The environment for a child that uses it. A parent make's flags would leak into Verilator's make.
+
+        That make refuses to work in a folder with a space in its name, though it is given only relative paths.
+        """
+        env = {name: value for name, value in os.environ.items() if name != "MFLAGS"}
+        return env | {"MAKEFLAGS": "CURDIR=.", "PATH": f"{self.program.parent}{os.pathsep}{env.get('PATH', '')}"}
 
 
 def _prefix(name: SimulatorName) -> Path:
@@ -84,24 +84,14 @@ def require(name: SimulatorName) -> Simulator:
     raise SystolithError(f"{name} is missing or too old: run `systolith tools install`")
 
 
-@contextmanager
-def make_flags(simulator: Simulator, work: Path) -> Iterator[str]:
-    """MAKEFLAGS for a Verilator build in a subfolder of `work`.
-
-    make cannot take a path with spaces, so it is given only relative ones. Verilator needs `--no-MMD` for that too.
-    """
-    root = run_tool("verilator", [simulator.program, "--getenv", "VERILATOR_ROOT"], cwd=work, env=simulator.env)
-    (link := work / "verilator").symlink_to(root.strip())
-    yield "CURDIR=. VERILATOR_ROOT=../verilator"
-    link.unlink()
-
-
 def install(name: SimulatorName) -> Simulator:
     """Installs conda-forge's build for this user alone, unless a usable copy is present."""
     prefix = _prefix(name)
     prefix.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(prefix.with_suffix(".lock")):
         if not find(name):
+            if name == "verilator" and re.search(r"\s", str(prefix.resolve())):
+                raise SystolithError(f"Verilator cannot run from {prefix}: set SYSTOLITH_TOOLS to a path with no space")
             with step(f"Installing {name} from conda-forge into {prefix}"):
                 _download(name, prefix)
             _installed(name).touch()

@@ -9,7 +9,7 @@ from systolith.cocotb_tests.brief import Brief
 
 @dataclass(frozen=True, kw_only=True)
 class FaultBrief(Brief):
-    bench: str
-    """The core's own test module."""
+    benches: tuple[str, ...]
+    """The core's own test modules."""
     faults: tuple[int, ...]
     """Values for the `fault` input. The first is 0, which is no fault."""

@@ -52,12 +52,8 @@ def build(params: CoreParams, verilog: Mapping[str, str]) -> Path:
     def compile_in(work: Path) -> None:
         for name, text in files.items():
             (work / name).write_text(text, encoding="utf-8")
-        with (
-            step("Building the Verilator simulator, once for these parameters"),
-            simulators.make_flags(simulator, work) as flags,
-        ):
-            command: list[str | Path] = [simulator.program, *_FLAGS, "--no-MMD", *sources]
-            run_tool("verilator", command, cwd=work, env=simulator.env | {"MAKEFLAGS": flags})
+        with step("Building the Verilator simulator, once for these parameters"):
+            run_tool("verilator", [simulator.program, *_FLAGS, *sources], cwd=work, env=simulator.env)
         shutil.rmtree(work / "obj_dir")
 
     return cached("verilator", [simulator, _FLAGS, *files.values()], compile_in) / "loop"

@@ -55,6 +55,7 @@ _CORE_VERBS = {
     "generate": [
         _output(_REQUIRED, "Folder to write into."),
         _option("name", str, None, "Name of the top module and files."),
+        _option("models", bool, False, "Also write models of a vendor family's blocks, for simulators and linters."),
         _RESET_LOW,
     ],
     "verify": [
