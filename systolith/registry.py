@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from systolith.cores.fft_options import FFTRunOptions
+from systolith.hdl.cluster.params import ClusterParams
 from systolith.hdl.engine.params import EngineParams, EngineRunOptions
 from systolith.hdl.errors import SystolithError
 from systolith.hdl.fft.params import FFTParams
@@ -64,6 +65,14 @@ CORES = {
         Core(MeshParams, jobs="mesh", bench="systolic.mesh", inputs=("A", "B"), view="array_view"),
         Core(ChainParams, jobs="line", bench="systolic.mesh", inputs=("A", "x"), view="array_view"),
         Core(TreeParams, jobs="line", bench="systolic.mesh", inputs=("A", "x"), view="array_view"),
+        Core(
+            ClusterParams,
+            jobs="cluster",
+            bench="cluster.cluster",
+            inputs=("A", "B"),
+            run_options=EngineRunOptions,
+            view="cluster_view",
+        ),
         Core(EngineParams, jobs="engine", bench="engine.engine", inputs=("A", "B"), run_options=EngineRunOptions),
         Core(FFTParams, jobs="fft", bench="fft.bench", inputs=("SAMPLES",), run_options=FFTRunOptions),
     )
