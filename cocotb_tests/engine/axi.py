@@ -1,4 +1,4 @@
-"""Tests of the engine's AXI master, registers and interrupt."""
+"""Tests of the AXI master, registers and interrupt of an engine or a cluster."""
 
 from __future__ import annotations
 
@@ -16,12 +16,11 @@ from systolith.cocotb_tests.engine.hosts import AxiHost, Placed, start_host
 from systolith.cocotb_tests.systolic.products import random_operands
 from systolith.hdl.engine import format
 from systolith.hdl.engine.format import CAUSES, DESCRIPTOR_BYTES, Fault, Flag, Register
-from systolith.sim.systolic.model import matmul
 
 
 def _placed(host: AxiHost, m: int, k: int, n: int) -> tuple[Placed, Placed, list[list[int]]]:
     a, b = random_operands(host.rng, host.params, m, k, n)
-    return host.place(a.shape, np.uint8, a), host.place(b.shape, np.uint8, b), matmul(host.params, a, b).tolist()
+    return host.place_operand(a), host.place_operand(b), host.golden(a, b)
 
 
 @cocotb.test()
@@ -34,13 +33,14 @@ async def lists(dut: Any) -> None:
         job, output = host.product_of(a, b, Flag.OVERLAP)
         descriptors, outputs, expected = descriptors + job, [*outputs, output], [*expected, c]
 
-    # The lowest byte of each row of the last C is a column of A.
+    # The lowest bytes of each row of the last C are a column of A.
     low_bytes = Placed(outputs[-1].address, outputs[-1].stride, outputs[-1].view[:, :1])
-    job, output = host.product_of(low_bytes, host.place((1, 1), np.uint8, np.ones((1, 1))))
-    column = (np.array(expected[-1])[:, :1] - p.a.low) % (1 << p.a_bits) + p.a.low
+    factor = np.array([[p.b.high // 4 + 1]])  # in floating point, 2
+    job, output = host.product_of(low_bytes, host.place_operand(factor))
+    column = (np.array(expected[-1])[:, :1] - p.a.low) % (1 << p.a.bits) + p.a.low
     host.stall(BURSTS)
     run = await host.execute(descriptors + job, [*outputs, output])
-    assert [c.tolist() for c in run.results] == [*expected, matmul(p, column, np.ones((1, 1), int)).tolist()]
+    assert [c.tolist() for c in run.results] == [*expected, host.golden(column, factor)]
     assert host.memory.most_open_reads > 1
 
 
@@ -48,7 +48,7 @@ async def lists(dut: Any) -> None:
 async def slow_writes(dut: Any) -> None:
     """With the write channel stopped, the array fills its queue and waits, and the counters say so."""
     host = await start_host(dut)
-    rows = 2 * max(min(host.params.depth, 512), 64) + 40
+    rows = 2 * max(min(host.front.depth, 512), 64, host.blocking.block.m) + 40
     host.memory.ram.write_if.w_channel.set_pause_generator(Stalls(first=6 * rows).pauses(random.Random(0)))
     run = await check_random(host, rows, 1, 1)
     assert run.counters["writing"] > 0

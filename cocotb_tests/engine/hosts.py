@@ -1,4 +1,4 @@
-"""Running a list of steps on an engine, through whichever ports it has."""
+"""Running a list of steps on an engine or a cluster, through whichever ports it has."""
 
 from __future__ import annotations
 
@@ -13,14 +13,22 @@ from cocotb.triggers import ClockCycles, First
 
 from systolith.cocotb_tests.axi_memory import AxiMemory
 from systolith.cocotb_tests.bench import Bench, Stalls
+from systolith.hdl.cluster.params import ClusterParams
 from systolith.hdl.engine import format
 from systolith.hdl.engine.format import CAUSES, Fault, Flag, Kind, Register
-from systolith.hdl.engine.params import EngineParams
 from systolith.hdl.integers import ceil_div
 from systolith.sim.beats import Array, Beats
+from systolith.sim.cluster.framing import cluster_product
 from systolith.sim.engine.descriptors import descriptor
-from systolith.sim.engine.framing import StreamedProduct, command_lines, command_words
-from systolith.sim.systolic.framing import untile
+from systolith.sim.engine.framing import (
+    EngineProduct,
+    command_lines,
+    command_words,
+    engine_product,
+    front_of,
+    take_result,
+)
+from systolith.sim.engine.rig import Sequenced
 from systolith.toolchain.cocotb_runner import read_brief
 
 _MEMORY_BYTES = 1 << 22
@@ -53,8 +61,17 @@ class Run:
 class Host(ABC):
     def __init__(self, bench: Bench) -> None:
         self.bench, self.rng = bench, bench.rng
-        self.params: EngineParams = bench.params
+        self.params: Sequenced = bench.params
+        self.front, self.blocking = front_of(self.params)
+        self.operand = np.dtype(f"<u{self.blocking.element_bytes}")
         self.word = np.dtype("<i4" if self.params.result.signed else "<u4")
+
+    def job(self, a: Array, b: Array) -> EngineProduct:
+        p = self.params
+        return cluster_product(p, a, b) if isinstance(p, ClusterParams) else engine_product(p, a, b)
+
+    def golden(self, a: Array, b: Array) -> list[list[int]]:
+        return list(self.job(a, b).golden.tolist())
 
     @abstractmethod
     def stall(self, stalls: Stalls | None) -> None: ...
@@ -79,25 +96,25 @@ class StreamHost(Host):
         return Fault(fault), dict(zip(CAUSES, counters, strict=True)), outputs["result"]
 
     async def run(self, steps: Sequence[Step]) -> Run:
-        p, parts = self.params, []
+        p, parts = self.front, []
         for step in steps:
             parts.append(
                 command_words(p, descriptor(step.kind, step.flags | Flag.END * (step is steps[-1]), **step.fields))
             )
             if step.loads is not None:
                 parts.append(
-                    command_lines(p, step.loads.astype(np.uint8), p.rows if step.kind == Kind.LOAD_A else p.cols)
+                    command_lines(p, step.loads.astype(self.operand), p.rows if step.kind == Kind.LOAD_A else p.cols)
                 )
         fault, counters, beats = await self._exchange(Beats.packets(np.concatenate(parts)))
         results, data = [], beats.data
         for m, n in ((step.fields["m"], step.fields["n"]) for step in steps if step.emits and not fault):
-            panels, data = np.split(data, [m * ceil_div(n, p.cols)])
-            results.append(untile(panels.reshape(-1, m, p.cols), n))
+            result, data = take_result(self.params, data, m, n)
+            results.append(result)
         assert fault or not len(data), "there were more results than the list asked for"
         return Run(fault, counters, results)
 
     async def product(self, a: Array, b: Array) -> Run:
-        job = StreamedProduct(self.params, a, b)
+        job = self.job(a, b)
         fault, counters, beats = await self._exchange(job.inputs()["command"])
         difference = beats.difference(job.expected()["result"])
         assert not difference, difference
@@ -139,6 +156,9 @@ class AxiHost(Host):
             view[:] = values.astype(dtype)
         return Placed(address, stride, view)
 
+    def place_operand(self, values: Array) -> Placed:
+        return self.place(values.shape, self.operand, values)
+
     async def start(self, descriptors: bytes) -> None:
         self.list_address = self.place((1, len(descriptors)), np.uint8, np.frombuffer(descriptors, np.uint8)).address
         await self.registers.write_dword(Register.LIST, self.list_address)
@@ -170,7 +190,7 @@ class AxiHost(Host):
         for step in steps:
             fields = step.fields
             if step.loads is not None:
-                fields = fields | self.place(step.loads.shape, np.uint8, step.loads).fields("c")
+                fields = fields | self.place_operand(step.loads).fields("c")
             elif step.emits:
                 outputs.append(self.place((max(1, min(fields["m"], 1 << 15)), min(fields["n"], 1 << 10)), self.word))
                 fields = fields | outputs[-1].fields("c")
@@ -183,7 +203,7 @@ class AxiHost(Host):
         return descriptor(Kind.PRODUCT, flags, m=m, k=k, n=n, **a.fields("a"), **b.fields("b"), **c.fields("c")), c
 
     async def product(self, a: Array, b: Array) -> Run:
-        job, c = self.product_of(self.place(a.shape, np.uint8, a), self.place(b.shape, np.uint8, b))
+        job, c = self.product_of(self.place_operand(a), self.place_operand(b))
         return await self.execute(job, [c])
 
 

@@ -72,11 +72,23 @@ class Writer:
 
 
 def write_blocks(
-    m: Module, aw: Any, w: Any, b: Any, family: Family, *, beats: Any, value: Any, lag: int, promised: Any, muted: Any
+    m: Module,
+    aw: Any,
+    w: Any,
+    b: Any,
+    family: Family,
+    *,
+    beats: Any,
+    value: Any,
+    lag: int,
+    promised: Any,
+    muted: Any,
+    whole_lines: bool,
 ) -> Writer:
-    """Each line is the low bytes of `value` in one of `beats`, `lag` cycles after its handshake.
+    """Each line is the low bytes of `value` in one of `beats`, `lag` cycles after its handshake. Without
+    `whole_lines`, `value` is one bus word, and a line takes as many beats as it needs.
 
-    A line's address waits for a `promised` pulse, which says that its beat is on its way, so the bus is never held for
+    A line's address waits for a `promised` pulse, which says that its data is on its way, so the bus is never held for
     data that is not coming. While `muted`, bursts go on but write nothing.
     """
     bus_bytes, blocks = len(w.data) // 8, new_stream(BLOCK, "write_block")
@@ -94,7 +106,7 @@ def write_blocks(
     m.d.comb += [queue.reserve.eq(realigner.promised), realigner.space.eq(queue.space)]
     m.d.comb += [queue.write.eq(realigner.words.valid), queue.beat.eq(realigner.words.payload)]
     requests = _realigned_lines(m, released, realigner, "target", "write")
-    split_beats(m, beats, value, realigner.source, realigner.line_end, lag)
+    split_beats(m, beats, value, realigner.source, realigner.line_end if whole_lines else 1, lag)
 
     unanswered = Signal(_UNANSWERED_BITS)
     sent, answered = (Delay(m, fired(channel), "bursts", control=True)[1] for channel in (aw, b))

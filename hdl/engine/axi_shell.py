@@ -15,6 +15,7 @@ from systolith.hdl.axi.regroup import regroup
 from systolith.hdl.axi.wires import Channel
 from systolith.hdl.engine import format
 from systolith.hdl.engine.blocker import Blocker
+from systolith.hdl.engine.blocking import Blocking
 from systolith.hdl.engine.format import DESCRIPTOR_BYTES, Fault, Kind, Register
 from systolith.hdl.engine.params import EngineParams
 from systolith.hdl.engine.units import Units
@@ -24,22 +25,24 @@ from systolith.hdl.stream.slot import buffer, fired, new_stream, slot
 _RESULTS_IN_FLIGHT = 8  # multiplies whose results are not yet written
 
 
-def attach_axi(m: Module, p: EngineParams, ports: Any, units: Units) -> None:
+def attach_axi(m: Module, p: EngineParams, ports: Any, units: Units, blocking: Blocking | None = None) -> None:
+    """`blocking` is for units that are not the engine's own."""
+    blocking = blocking or Blocking.of(p)
     aw, w, b, ar, r = (Channel(ports, f"m_axi_{name}") for name in ("aw", "w", "b", "ar", "r"))
-    m.submodules.blocker = blocker = ResetInserter(units.sequencer.finished)(Blocker(p))
+    m.submodules.blocker = blocker = ResetInserter(units.sequencer.finished)(Blocker(p, blocking))
     wiring.connect(m, units.decoder.descriptor, blocker.descriptor)
     wiring.connect(m, blocker.step, units.sequencer.step)
 
     pause = Signal(max(1, p.axi_bits // 8 // min(4, p.rows, p.cols) - 1), name="pause")
     reader, current = read_blocks(m, ar, r, pause), Signal(32, name="current")
-    _read(m, p, units, reader, pause, current, _registers(m, p, ports, units, current))
-    write_failed = _write(m, p, units, aw, w, b)
+    _read(m, p, units, reader, pause, current, _registers(m, blocking, ports, units, current))
+    write_failed = _write(m, p, blocking, units, aw, w, b)
     units.raise_faults(m, {Fault.WRITE_ERROR: write_failed, Fault.READ_ERROR: reader.failed})
 
 
-def _registers(m: Module, p: EngineParams, ports: Any, units: Units, current: Any) -> Any:
+def _registers(m: Module, blocking: Blocking, ports: Any, units: Units, current: Any) -> Any:
     """Returns the `LIST` register."""
-    sequencer = units.sequencer
+    sequencer, (rows, cols) = units.sequencer, blocking.grid
     first, enabled, done = Signal(32, name="list"), Signal(name="interrupt_enable"), Signal(name="done")
     busy = Signal()
     readable: dict[int, Any] = {
@@ -47,7 +50,7 @@ def _registers(m: Module, p: EngineParams, ports: Any, units: Units, current: An
         Register.STATUS: Cat(busy, done) | sequencer.fault.shift_left(format.FAULT_SHIFT),
         Register.LIST: first,
         Register.CURRENT: current,
-        Register.SHAPE: p.cols << 16 | p.rows,
+        Register.SHAPE: cols << 16 | rows,
     }
     for index, counter in enumerate(sequencer.counters):
         readable |= {Register.COUNTERS + 8 * index: counter[:32], Register.COUNTERS + 8 * index + 4: counter[32:]}
@@ -119,7 +122,7 @@ def _read(m: Module, p: EngineParams, units: Units, reader: Reader, pause: Any, 
     ]
 
 
-def _write(m: Module, p: EngineParams, units: Units, aw: Any, w: Any, b: Any) -> Any:
+def _write(m: Module, p: EngineParams, blocking: Blocking, units: Units, aw: Any, w: Any, b: Any) -> Any:
     """Each panel of a multiply's results is one block for the writer. Returns the pulse of a bus error."""
     sequencer, datapath, step = units.sequencer, units.datapath, units.sequencer.step.payload
     # Sums that were read from outside the memories are wrong, and so are those that follow them.
@@ -135,6 +138,7 @@ def _write(m: Module, p: EngineParams, units: Units, aw: Any, w: Any, b: Any) ->
         lag=p.sum_lag,
         promised=datapath.promised,
         muted=muted,
+        whole_lines=blocking.whole_lines,
     )
 
     layout = data.StructLayout({"c": 32, "c_stride": 32, "m": COUNT_BITS, "n": COUNT_BITS})
@@ -145,16 +149,16 @@ def _write(m: Module, p: EngineParams, units: Units, aw: Any, w: Any, b: Any) ->
     ]
 
     panels = new_stream(layout, "panel")  # `n` counts the columns that are left
-    panel, block = panels.payload, writer.blocks.payload
-    final = panel.n <= p.cols
+    panel, block, width = panels.payload, writer.blocks.payload, blocking.panel
+    final = panel.n <= width
     with slot(m, panels, writer.blocks):
         m.d.sync += [block.address.eq(panel.c), block.stride.eq(panel.c_stride), block.lines.eq(panel.m)]
-        m.d.sync += block.bytes.eq(Mux(final, panel.n[: p.cols.bit_length()], p.cols).shift_left(2))
+        m.d.sync += block.bytes.eq(Mux(final, panel.n[: width.bit_length()], width).shift_left(2))
     m.d.comb += results.ready.eq(~panels.valid)
     with m.If(~panels.valid):
         m.d.sync += [panels.valid.eq(results.valid), panel.eq(results.payload)]
     with m.Elif(panels.ready):
-        m.d.sync += [panels.valid.eq(~final), panel.n.eq(panel.n - p.cols), panel.c.eq(panel.c + 4 * p.cols)]
+        m.d.sync += [panels.valid.eq(~final), panel.n.eq(panel.n - width), panel.c.eq(panel.c + 4 * width)]
 
     m.d.sync += [
         sequencer.results_free.eq(into.ready),

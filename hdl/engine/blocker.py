@@ -14,18 +14,20 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from systolith.hdl.arith.pipeline import register
+from systolith.hdl.arith.tree import Term, add_terms
+from systolith.hdl.engine.blocking import Blocking
 from systolith.hdl.engine.descriptor import descriptor_layout, step_layout
 from systolith.hdl.engine.format import FIELDS, Kind
 from systolith.hdl.engine.params import EngineParams
-from systolith.hdl.integers import ceil_div, ceil_log
+from systolith.hdl.integers import ceil_log
 from systolith.hdl.stream.states import States
 
 
 class Blocker(wiring.Component):
     """Other descriptors pass unchanged. A reset abandons a product."""
 
-    def __init__(self, params: EngineParams) -> None:
-        self.params = params
+    def __init__(self, params: EngineParams, blocking: Blocking) -> None:
+        self.params, self.blocking = params, blocking
         super().__init__(
             {
                 "descriptor": In(stream.Signature(descriptor_layout(params))),
@@ -34,7 +36,7 @@ class Blocker(wiring.Component):
         )
 
     def elaborate(self, platform: Any) -> Module:
-        m, p, block = Module(), self.params, self.params.block
+        m, p, blocking, block = Module(), self.params, self.blocking, self.blocking.block
         job, step = self.descriptor.payload, Signal(step_layout(p), reset_less=True)
         m.d.comb += self.step.payload.eq(step)
         # Where the current chunk is in memory, and where its row of blocks (A, C) or its column of blocks (B) starts.
@@ -76,14 +78,14 @@ class Blocker(wiring.Component):
                 m.d.sync += value.eq(Mux(state[restart], start, value + by))
 
         walk(left["m"], "idle", job.m, "down", -block.m)
-        walk(a_start, "idle", job.a, "down", job.a_stride.shift_left(ceil_log(block.m)))
-        walk(c_start, "idle", job.c, "down", job.c_stride.shift_left(ceil_log(block.m)))
+        walk(a_start, "idle", job.a, "down", _times(m, job.a_stride, block.m))
+        walk(c_start, "idle", job.c, "down", _times(m, job.c_stride, block.m))
         walk(left["n"], "row", job.n, "right", -block.n)
-        walk(b_start, "row", job.b, "right", block.n)
+        walk(b_start, "row", job.b, "right", block.n * blocking.element_bytes)
         walk(c, "row", c_start, "right", 4 * block.n)
         walk(left["k"], "block", job.k, "next", -block.k)
-        walk(a, "block", a_start, "next", block.k)
-        walk(b, "block", b_start, "next", job.b_stride.shift_left(ceil_log(block.k)))
+        walk(a, "block", a_start, "next", block.k * blocking.element_bytes)
+        walk(b, "block", b_start, "next", _times(m, job.b_stride, block.k))
         m.d.sync += [
             half.eq(half ^ state["next"]),
             opening.eq(state["idle"] | (opening & ~state["next"])),
@@ -93,7 +95,8 @@ class Blocker(wiring.Component):
         def by_state(load_a: Any, load_b: Any, multiply: Any) -> Any:
             return Mux(state["load_a"], load_a, Mux(state["load_b"], load_b, multiply))
 
-        made, a_stride, b_stride = Signal(step.shape()), ceil_div(block.k, p.rows), block.n // p.cols
+        made, element = Signal(step.shape()), blocking.element_bytes
+        a_line, b_line = (_times(m, size[axis], element) for axis in "kn")
         m.d.comb += [
             made.control.kind.eq(by_state(Kind.LOAD_A, Kind.LOAD_B, Kind.MULTIPLY)),
             made.control.end.eq(state["multiply"] & job.control.end & final["m"] & final["k"] & final["n"]),
@@ -101,12 +104,12 @@ class Blocker(wiring.Component):
             made.control.accumulate.eq(~first_chunk),
             made.control.hold.eq(~final["k"]),
             made.m.eq(by_state(size["m"], size["k"], size["m"])),
-            made.k.eq(by_state(size["k"], size["n"], size["k"])),
+            made.k.eq(by_state(a_line, b_line, size["k"])),
             made.n.eq(size["n"]),
-            made.a.eq(Mux(half, block.m * a_stride, 0)),
-            made.a_stride.eq(a_stride),
-            made.b.eq(Mux(half, block.k * b_stride, 0)),
-            made.b_stride.eq(b_stride),
+            made.a.eq(Mux(half, blocking.a_half, 0)),
+            made.a_stride.eq(blocking.a_stride),
+            made.b.eq(Mux(half, blocking.b_half, 0)),
+            made.b_stride.eq(blocking.b_stride),
             made.c.eq(by_state(a, b, c)),
             made.c_stride.eq(by_state(job.a_stride, job.b_stride, job.c_stride)),
         ]
@@ -115,3 +118,9 @@ class Blocker(wiring.Component):
         offering = state["copy"] | state["load_a"] | state["load_b"] | state["multiply"]
         m.d.sync += self.step.valid.eq(Mux(free, offering, ~self.step.ready))
         return m
+
+
+def _times(m: Module, value: Any, factor: int) -> Any:
+    """Wires for a power of two. Any other factor takes a few cycles, so `value` must be steady."""
+    shifts = [bit for bit in range(factor.bit_length()) if factor >> bit & 1]
+    return add_terms(m, [Term(value, shift - shifts[0]) for shift in shifts], "scaled").shift_left(shifts[0])

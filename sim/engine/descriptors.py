@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from systolith.hdl.engine.format import CAUSES, FIELDS, Fault, Flag, Kind
 from systolith.hdl.network.format import LAYER_FIELDS
+
+MEANINGS = CAUSES | {"padding": "K or N did not fill the array"}
 
 
 def descriptor(kind: Kind, flags: Flag | int = 0, **fields: int) -> bytes:
@@ -34,11 +36,12 @@ def ending(descriptors: Sequence[bytes]) -> list[bytes]:
     return [*earlier, bytes([last[0] | Flag.END]) + last[1:]]
 
 
-def profile(fault: int, counters: Sequence[int], full_cycles: int) -> dict[str, Any]:
+def profile(
+    fault: int, counters: Sequence[int], full_cycles: int, meanings: Mapping[str, str] = MEANINGS
+) -> dict[str, Any]:
     """The cycles of a run by cause, and the cause that lost most. `full_cycles` is what the MACs would take at peak."""
     cycles = dict(zip(CAUSES, counters, strict=True))
     causes = {"busy": full_cycles, "padding": cycles.pop("busy") - full_cycles} | cycles
-    meanings = CAUSES | {"padding": "K or N did not fill the array"}
     worst = max(list(causes)[1:], key=causes.__getitem__)
     lost = f"{worst}, {causes[worst] / sum(counters):.1%} of cycles: {meanings[worst]}"
     return {

@@ -9,43 +9,54 @@ from typing import Any
 import numpy as np
 
 from systolith.hdl.axi.rig import RigParams
+from systolith.hdl.engine.blocking import Blocking
 from systolith.hdl.engine.format import CAUSES, DESCRIPTOR_BYTES, PRODUCT_SIZE_BITS, Flag, Kind
 from systolith.hdl.engine.params import EngineParams
 from systolith.hdl.errors import SystolithError
 from systolith.hdl.integers import ceil_div
 from systolith.sim.beats import Array, Beats
-from systolith.sim.engine.descriptors import descriptor, profile
-from systolith.sim.engine.rig import REPORT_BEATS, RigHost, read_reports
+from systolith.sim.engine.descriptors import MEANINGS, descriptor, profile
+from systolith.sim.engine.rig import REPORT_BEATS, RigHost, Sequenced, read_reports
 from systolith.sim.systolic.framing import Product, tiles, untile
 
-_STEP_CYCLES = 200  # more than the start and the end of any step take, memory latency aside
+STEP_CYCLES = 200  # more than the start and the end of any step take, memory latency aside
 
 
 class EngineProduct(Product):
     """The engine's timing depends on its memory or its host, so `cycles` is an upper bound and there is no schedule."""
 
-    def __init__(self, engine: EngineParams, a: Array, b: Array) -> None:
+    meanings = MEANINGS
+
+    def __init__(self, engine: Sequenced, a: Array, b: Array) -> None:
         super().__init__(engine, a, b)
         self.engine = engine
+        self.front, self.blocking = front_of(engine)
         self.word = np.dtype("<i4" if engine.result.signed else "<u4")
 
     def schedule(self) -> dict[str, Array]:
         raise NotImplementedError("the engine's timing depends on its memory")
 
+    @property
+    def busy_cycles(self) -> int:
+        """What the `busy` counter reaches."""
+        p, deep = self.front, self.blocking.block.k
+        passes = sum(ceil_div(min(deep, self.k - k), p.rows) for k in range(0, self.k, deep))
+        return self.m * passes * ceil_div(self.n, p.cols)
+
     def _bound(self, word_bytes: int, latency: int) -> int:
         """As if nothing overlapped, and each line of each block waited for memory by itself."""
-        p, block = self.engine, self.engine.block
+        p, block = self.front, self.blocking.block
         down, deep, across = ceil_div(self.m, block.m), ceil_div(self.k, block.k), ceil_div(self.n, block.n)
         panels, line = ceil_div(self.n, p.cols), 6 + latency // 16 + p.axi_bits // 4 // min(p.rows, p.cols)
         passes = (self.m + down * p.mesh.min_period) * (ceil_div(self.k, p.rows) + deep) * panels
         a = across * self.m * (self.k // min(word_bytes, p.rows) + deep * line)
         b = down * self.k * (self.n // min(word_bytes, p.cols) + across * line)
         c = self.m * (4 * self.n // word_bytes + panels * line)
-        return passes + a + b + c + (3 * down * deep * across + 3) * (_STEP_CYCLES + latency)
+        return passes + a + b + c + (3 * down * deep * across + 3) * (STEP_CYCLES + latency)
 
     def measured(self, outputs: dict[str, Beats]) -> dict[str, Any]:
         ((fault, *counters),) = read_reports(self.engine, outputs["report"]).tolist()
-        return profile(fault, counters, ceil_div(self.m * self.k * self.n, self.engine.macs_per_cycle))
+        return profile(fault, counters, ceil_div(self.m * self.k * self.n, self.engine.macs_per_cycle), self.meanings)
 
 
 class MemoryProduct(EngineProduct):
@@ -53,17 +64,20 @@ class MemoryProduct(EngineProduct):
 
     params: RigParams
 
-    def __init__(self, engine: EngineParams, a: Array, b: Array, latency: int = 32) -> None:
+    def __init__(self, engine: Sequenced, a: Array, b: Array, latency: int = 32) -> None:
         super().__init__(engine, a, b)
         if max(self.m, self.n) >> PRODUCT_SIZE_BITS:
-            raise SystolithError(f"the engine takes M and N under 2**{PRODUCT_SIZE_BITS}: split the product")
+            raise SystolithError(f"the {engine.core} takes M and N under 2**{PRODUCT_SIZE_BITS}: split the product")
         self.host, self.c_bytes = RigHost(engine, latency), 4 * self.m * self.n
-        self.addresses = [self.host.allocate(size) for size in (DESCRIPTOR_BYTES, a.size, b.size, self.c_bytes)]
+        self.addresses = [
+            self.host.allocate(size) for size in (DESCRIPTOR_BYTES, self.a.nbytes, self.b.nbytes, self.c_bytes)
+        ]
         self.params = self.host.params
 
     def inputs(self) -> dict[str, Beats]:
         host, (start, a, b, c), m, k, n = self.host, self.addresses, self.m, self.k, self.n
-        job = descriptor(Kind.PRODUCT, Flag.END, m=m, k=k, n=n, a=a, a_stride=k, b=b, b_stride=n, c=c, c_stride=4 * n)
+        strides = {"a_stride": self.a[0].nbytes, "b_stride": self.b[0].nbytes, "c_stride": 4 * n}
+        job = descriptor(Kind.PRODUCT, Flag.END, m=m, k=k, n=n, a=a, b=b, c=c, **strides)
         stores = host.store(start, job) + host.store(a, self.a.tobytes()) + host.store(b, self.b.tobytes())
         stores += host.store(host.used - host.bus, bytes(1))  # C may fill only part of its last word
         return {"host": Beats.join(stores + host.run(start) + host.dump(c, self.c_bytes))}
@@ -86,30 +100,29 @@ class StreamedProduct(EngineProduct):
     """The host cuts the product into the engine's blocks, and sends each behind its descriptor."""
 
     def _blocks(self) -> Iterator[tuple[slice, slice]]:
-        block = self.engine.block
+        block = self.blocking.block
         for top, left in product(range(0, self.m, block.m), range(0, self.n, block.n)):
             yield slice(top, top + block.m), slice(left, left + block.n)
 
     def inputs(self) -> dict[str, Beats]:
-        p, block = self.engine, self.engine.block
-        a_stride, b_stride = ceil_div(block.k, p.rows), block.n // p.cols
+        p, blocking, block = self.front, self.blocking, self.blocking.block
         chunks, parts = list(product(self._blocks(), range(0, self.k, block.k))), []
         for index, ((rows, cols), start) in enumerate(chunks):
             a, b = self.a[rows, start : start + block.k], self.b[start : start + block.k, cols]
             (m, k), n, half = a.shape, b.shape[1], index % 2
             place = {
-                "a": half * block.m * a_stride,
-                "a_stride": a_stride,
-                "b": half * block.k * b_stride,
-                "b_stride": b_stride,
+                "a": half * blocking.a_half,
+                "a_stride": blocking.a_stride,
+                "b": half * blocking.b_half,
+                "b_stride": blocking.b_stride,
             }
             flags = (
                 Flag.ACCUMULATE * (start > 0) | Flag.HOLD * (start + k < self.k) | Flag.END * (index + 1 == len(chunks))
             )
             parts += [
-                command_words(p, descriptor(Kind.LOAD_A, Flag.OVERLAP, m=m, k=k, **place)),
+                command_words(p, descriptor(Kind.LOAD_A, Flag.OVERLAP, m=m, k=a[0].nbytes, **place)),
                 command_lines(p, a, p.rows),
-                command_words(p, descriptor(Kind.LOAD_B, Flag.OVERLAP, m=k, k=n, **place)),
+                command_words(p, descriptor(Kind.LOAD_B, Flag.OVERLAP, m=k, k=b[0].nbytes, **place)),
                 command_lines(p, b, p.cols),
                 command_words(p, descriptor(Kind.MULTIPLY, flags, m=m, k=k, n=n, **place)),
             ]
@@ -117,10 +130,13 @@ class StreamedProduct(EngineProduct):
 
     def expected(self) -> dict[str, Beats]:
         c = self.golden.astype(self.word)
-        return {"result": Beats.join([Beats.packets(tiles(c[block], self.engine.cols)) for block in self._blocks()])}
+        return {"result": Beats.join([self._beats(c[block]) for block in self._blocks()])}
+
+    def _beats(self, c: Array) -> Beats:
+        return Beats.packets(tiles(c, self.engine.cols))
 
     def counts(self) -> dict[str, int]:
-        return {"result": self.m * ceil_div(self.n, self.engine.cols), "report": 1 + len(CAUSES)}
+        return {"result": self.m * ceil_div(self.n, self.engine.port("result").lanes), "report": 1 + len(CAUSES)}
 
     @property
     def cycles(self) -> int:
@@ -130,14 +146,25 @@ class StreamedProduct(EngineProduct):
         c, beats = np.empty((self.m, self.n), self.word), outputs["result"].data
         for block in self._blocks():
             m, n = c[block].shape
-            panels, beats = np.split(beats, [m * ceil_div(n, self.engine.cols)])
-            c[block] = untile(panels.reshape(-1, m, self.engine.cols), n)
+            c[block], beats = take_result(self.engine, beats, m, n)
         return self.shaped(c)
+
+
+def front_of(params: Sequenced) -> tuple[EngineParams, Blocking]:
+    """The engine whose shell a core has, and how the core cuts a product."""
+    return (params, Blocking.of(params)) if isinstance(params, EngineParams) else (params.front, params.blocking)
+
+
+def take_result(params: Sequenced, beats: Array, m: int, n: int) -> tuple[Array, Array]:
+    """The m x n sums of a multiply from the first of `result`'s beats, and the beats that are left."""
+    lanes, panel = beats.shape[1], front_of(params)[1].panel
+    own, rest = np.split(beats, [m * ceil_div(n, lanes)])
+    return untile(own.reshape(ceil_div(n, panel), m, -1), n), rest
 
 
 def command_lines(params: EngineParams, matrix: Array, word_bytes: int) -> Array:
     """The rows of a matrix of bytes as beats of `command`, a word of `word_bytes` in each."""
-    words = tiles(matrix.view(np.uint8), word_bytes).swapaxes(0, 1).reshape(-1, word_bytes)
+    words = tiles(np.ascontiguousarray(matrix).view(np.uint8), word_bytes).swapaxes(0, 1).reshape(-1, word_bytes)
     return tiles(words, params.port("command").lanes)[0]
 
 

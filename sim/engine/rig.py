@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from systolith.hdl.axi.rig import Action, RigParams
+from systolith.hdl.cluster.params import ClusterParams
 from systolith.hdl.engine import format
 from systolith.hdl.engine.format import CAUSES, Register
 from systolith.hdl.engine.params import EngineParams
@@ -17,11 +18,14 @@ _MEMORY_SIZES = (1 << 22, 1 << 26, 1 << 30)  # few, because each needs a simulat
 _REPORTED = (Register.STATUS, *range(Register.COUNTERS, Register.COUNTERS + 8 * len(CAUSES), 4))
 REPORT_BEATS = len(_REPORTED)
 
+Sequenced = EngineParams | ClusterParams
+"""The cores that run lists of descriptors."""
+
 
 class RigHost:
     """Lays out the memory, and makes the beats of `host`. Addresses are in bytes, at the start of a bus word."""
 
-    def __init__(self, engine: EngineParams, latency: int) -> None:
+    def __init__(self, engine: Sequenced, latency: int) -> None:
         self.engine, self.latency, self.bus, self.used = engine, latency, engine.axi_bits // 8, 0
 
     def allocate(self, size: int) -> int:
@@ -60,7 +64,7 @@ class RigHost:
         return [self._action(Action.POINT, address // self.bus), self._action(Action.DUMP, ceil_div(size, self.bus))]
 
 
-def read_reports(engine: EngineParams, report: Beats) -> Array:
+def read_reports(engine: Sequenced, report: Beats) -> Array:
     """For each run: the fault, then the counters."""
     values = report.data.astype(np.int64).ravel()
     if not engine.axi_bits:

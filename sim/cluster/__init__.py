@@ -1,0 +1,1 @@
+"""The golden model, framing, timing and picture of the cluster."""
