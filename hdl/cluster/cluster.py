@@ -10,22 +10,32 @@ from dataclasses import dataclass
 from typing import Any
 
 from amaranth.hdl import Module, Mux, Signal
-from amaranth.lib import wiring
+from amaranth.lib import stream, wiring
 
 from systolith.hdl.arith.pipeline import Delay
 from systolith.hdl.cluster.drain import build_drain
 from systolith.hdl.cluster.grid import build_grid
 from systolith.hdl.cluster.loader import Edge, build_loader
 from systolith.hdl.cluster.messages import call_layout
-from systolith.hdl.cluster.params import ClusterParams
+from systolith.hdl.cluster.params import ClusterParams, Front
 from systolith.hdl.cluster.walker import Walker
 from systolith.hdl.engine.axi_shell import attach_axi
+from systolith.hdl.engine.blocker import product_layout
 from systolith.hdl.engine.descriptor import Decoder
 from systolith.hdl.engine.format import Fault, Kind
 from systolith.hdl.engine.loader import Loader
 from systolith.hdl.engine.sequencer import Sequencer
 from systolith.hdl.engine.stream_shell import attach_streams
 from systolith.hdl.probes import probe
+
+
+class _Decoder(Decoder):
+    """The engine's, whose checks follow the widths of its output."""
+
+    def __init__(self, front: Front) -> None:
+        super().__init__(front)
+        if front.axi_bits:
+            self.descriptor = stream.Signature(product_layout(front)).create()
 
 
 @dataclass(frozen=True)
@@ -74,7 +84,7 @@ class Cluster(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m, p, front = Module(), self.params, self.params.front
-        m.submodules.decoder = decoder = Decoder(front)
+        m.submodules.decoder = decoder = _Decoder(front)
         m.submodules.sequencer = sequencer = Sequencer(front)
         m.submodules.walker = walker = Walker(p)
         (loader, a, b), call = build_loader(m, p), Signal(call_layout(p), reset_less=True)

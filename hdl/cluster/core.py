@@ -18,6 +18,9 @@ from systolith.hdl.arith.pipeline import Delay, register, register_or_zero
 from systolith.hdl.cluster.messages import call_layout, term_layout, word_layout
 from systolith.hdl.cluster.params import FETCH_LATENCY, ClusterParams
 from systolith.hdl.cluster.store import store
+from systolith.hdl.floats.adder import float_sum
+from systolith.hdl.floats.format import Float
+from systolith.hdl.floats.multiplier import float_product
 from systolith.hdl.integers import Int
 from systolith.hdl.primitives.multiplier import Multipliers
 from systolith.hdl.primitives.plan import RAM_LATENCY
@@ -26,6 +29,14 @@ from systolith.hdl.primitives.plan import RAM_LATENCY
 def lanes_of(word: Any, kind: Int) -> list[Any]:
     lanes = [word[low : low + kind.bits] for low in range(0, len(word), kind.bits)]
     return [lane.as_signed() if kind.signed else lane for lane in lanes]
+
+
+def _or_nothing(m: Module, word: Any, kind: Int, nothing: Any, name: str) -> Any:
+    """`word` a cycle later, or lanes of zeros that change no sum. In floating point, those are -0."""
+    stored = register(m, word, name)
+    with m.If(nothing):
+        m.d.sync += [lane.eq(kind.sign_bit if isinstance(kind, Float) else 0) for lane in lanes_of(stored, kind)]
+    return stored
 
 
 class Core(wiring.Component):
@@ -49,15 +60,22 @@ class Core(wiring.Component):
         past = Delay(m, term.past[self.stage], "past")[RAM_LATENCY] if self.stage else Const(0)
 
         def fetch(name: str, link: Any, at: Any) -> Any:
-            word = store(m, p.family, name, write=link.write[self.stage], at=link.at, word=link.data, read_at=at)
-            return register_or_zero(m, word, past, f"{name}_fetched")
+            return store(m, p.family, name, write=link.write[self.stage], at=link.at, word=link.data, read_at=at)
 
-        (a,) = lanes_of(fetch("a", self.a, Cat(term.k, term.i, term.a_half)), p.a)
-        b = lanes_of(fetch("b", self.b, Cat(term.group, term.k, term.b_half)), p.b)
+        a, b = (
+            fetch("a", self.a, Cat(term.k, term.i, term.a_half)),
+            fetch("b", self.b, Cat(term.group, term.k, term.b_half)),
+        )
+        (a,) = lanes_of(_or_nothing(m, a, p.a, past, "a_fetched"), p.a)
+        b = lanes_of(register_or_zero(m, b, past, "b_fetched"), p.b)
         multipliers, sums = Multipliers(m, platform, p.family), []
         for lane, before in enumerate(lanes_of(self.sums_in, p.accumulator)):
-            product = multipliers.multiply(a, b[lane], f"product_{lane}")
-            sums.append(register(m, before + product, f"sum_{lane}", kind=p.accumulator))
+            if p.float_plan:
+                product = float_product(m, p.float_plan, a, b[lane], f"product_{lane}")
+                sums.append(float_sum(m, before, product, f"sum_{lane}"))
+            else:
+                product = multipliers.multiply(a, b[lane], f"product_{lane}")
+                sums.append(register(m, before + product, f"sum_{lane}", kind=p.accumulator))
         m.d.comb += self.sums_out.eq(Cat(sums))
         return m
 
@@ -89,7 +107,7 @@ class Keeper(wiring.Component):
         writes = {"at": at[written], "word": self.sums_in}
         running = store(m, p.family, "running", write=valid, read_at=at[read], **writes)
         fresh = Delay(m, term.fresh, "fresh")[read + FETCH_LATENCY - 1]
-        m.d.comb += self.sums_out.eq(register_or_zero(m, running, fresh, "before"))
+        m.d.comb += self.sums_out.eq(_or_nothing(m, running, p.accumulator, fresh, "before"))
 
         finished = store(m, p.family, "finished", write=finish, read_at=call.at, **writes)
         other = Delay(m, (call.row != self.row) | (call.col != self.col), "other")[FETCH_LATENCY - 1]

@@ -10,7 +10,6 @@ from amaranth.hdl import Cat, Module, Mux, Signal
 from systolith.hdl.arith.pipeline import Delay, masked, register
 from systolith.hdl.arith.saturate import saturate
 from systolith.hdl.cluster.core import lanes_of
-from systolith.hdl.cluster.grid import merge_latency
 from systolith.hdl.cluster.params import ClusterParams
 from systolith.hdl.cluster.walker import Walker, elapsed
 from systolith.hdl.integers import ceil_log
@@ -32,7 +31,7 @@ class Drain:
 
 def build_drain(m: Module, p: ClusterParams, walker: Walker, call: Any, word: Any) -> Drain:
     """Drives `call`, and queues each `word` that answers it."""
-    latency = 1 + merge_latency(p)
+    latency = 1 + p.merge_latency
     m.submodules.results_queue = queue = OutputQueue(
         p.merged, family=p.family, in_flight=latency + 1 + _WRITER_START, slack=1
     )
@@ -62,6 +61,8 @@ def build_drain(m: Module, p: ClusterParams, walker: Walker, call: Any, word: An
         beat.last.eq(Delay(m, final, "final")[latency + 1]),
         Cat(beat.row, beat.col).eq(Delay(m, Cat(call.row, call.col), "tag")[latency]),
     ]
-    probe("merged", Cat(queue.write, beat.row, beat.col), at=0)
+    probe("merged", queue.write, at=0)
+    probe("merged.row", beat.row, at=0)
+    probe("merged.col", beat.col, at=0)
     more = step & ~final & (line_end if p.axi_bits else 1)
     return Drain(queue.out, Delay(m, walker.finished | more, "promised", control=True)[1])

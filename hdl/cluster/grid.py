@@ -18,13 +18,8 @@ from systolith.hdl.arith.pipeline import Delay, masked, register
 from systolith.hdl.cluster.core import Core, Keeper
 from systolith.hdl.cluster.loader import Edge
 from systolith.hdl.cluster.messages import word_layout
-from systolith.hdl.cluster.params import FETCH_LATENCY, ClusterParams
+from systolith.hdl.cluster.params import ClusterParams
 from systolith.hdl.probes import probe
-
-
-def merge_latency(p: ClusterParams) -> int:
-    """Cycles from a call to its word."""
-    return FETCH_LATENCY + p.rows + p.cols
 
 
 def _links(m: Module, p: ClusterParams, edge: Edge, bits: int, name: str) -> Callable[[int], Delay]:
@@ -65,7 +60,7 @@ def build_grid(m: Module, p: ClusterParams, a: Edge, b: Edge, term: Any, call: A
                 sums = core.sums_out
             m.d.comb += keeper.sums_in.eq(sums)
             along = register(m, along | keeper.word, f"along_{r}_{c}")
-            for name, value in (("a", core.a.write), ("b", core.b.write), ("term", terms[r + c]), ("sums", sums)):
-                probe(f"{r},{c}.{name}", value, at=0)
+            probe(f"{r},{c}.events", Cat(core.a.write.any(), core.b.write.any(), keeper.term.valid), at=0)
+            probe(f"{r},{c}.sums", sums, at=p.sum_latency)
         merged = register(m, merged | along, f"merged_{r}")
     return merged

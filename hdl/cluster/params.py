@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal, Self
 
 from systolith.hdl.engine.blocking import Blocking
+from systolith.hdl.engine.format import PRODUCT_SIZE_BITS
 from systolith.hdl.engine.params import Block, EngineParams
 from systolith.hdl.errors import SystolithError
-from systolith.hdl.integers import Int, ceil_log
+from systolith.hdl.floats.format import ADDER_LATENCY, FORMATS, FP32, Float, FloatMultiplierPlan
+from systolith.hdl.integers import Int, ceil_div, ceil_log
 from systolith.hdl.params import Wire, flag, option
 from systolith.hdl.primitives.plan import RAM_LATENCY, MultiplierPlan
 from systolith.hdl.stream.port import Port, UserField
 from systolith.hdl.systolic.operands import OperandParams
 
-MAX_MACS = 4096
+MAX_SIDE, MAX_MACS = 16, 4096
 
 FETCH_LATENCY = RAM_LATENCY + 1
 """Cycles from an address to the register behind a local memory."""
@@ -39,6 +42,12 @@ class Front(EngineParams):
 
     `rows` and `cols` are the bytes in a word of A and of B. Each memory has two addresses, one for each buffer.
     """
+
+    terms: int = 1 << 16
+
+    @property
+    def longest_k(self) -> int:
+        return self.terms
 
     @property
     def a_words(self) -> int:
@@ -67,8 +76,9 @@ class ClusterParams(OperandParams):
     b_bits: int = option(8, "Width of B's integers, each stored in a byte.", within=(2, 8))
     max_k: int | None = option(None, "Longest reduction: 65536, or all that --acc-bits holds.", within=(1, 1 << 16))
     acc_bits: int | None = option(None, "Width of integer results, each stored in four bytes.", within=(2, 32))
-    rows: int = option(4, "Rows of the grid of cores.", within=(1, 16))
-    cols: int = option(4, "Columns of the grid of cores.", within=(1, 16))
+    format: Literal["int8", "bf16", "fp16", "fp32"] = option("int8", "Type of A and B.")
+    rows: int = option(4, "Rows of the grid of cores.", within=(1, MAX_SIDE))
+    cols: int = option(4, "Columns of the grid of cores.", within=(1, MAX_SIDE))
     block: int = option(32, "Side of the blocks that a core multiplies, a power of two.", within=(2, 128))
     lanes: int = option(8, "MACs a clock in each core, a power of two up to --block.", within=(1, 64))
     cascade: int = option(1, "Cores at each place of the grid, which split K and hand on the sum.", within=(1, 8))
@@ -95,7 +105,23 @@ class ClusterParams(OperandParams):
 
     @property
     def longest_k(self) -> int:
-        return min(super().longest_k, 1 << 16)
+        return (1 << PRODUCT_SIZE_BITS) - 1 if self.floats else min(super().longest_k, 1 << 16)
+
+    @property
+    def floats(self) -> Float | None:
+        return FORMATS.get(self.format)
+
+    @property
+    def a(self) -> Int:
+        return self.floats or super().a
+
+    @property
+    def b(self) -> Int:
+        return self.floats or super().b
+
+    @property
+    def exact_sum(self) -> Int:
+        return FP32 if self.floats else super().exact_sum
 
     @property
     def tile(self) -> Block:
@@ -104,7 +130,7 @@ class ClusterParams(OperandParams):
 
     @property
     def element_bytes(self) -> int:
-        return 1
+        return ceil_div(self.a.bits, 8)
 
     @property
     def link_lanes(self) -> int:
@@ -121,17 +147,26 @@ class ClusterParams(OperandParams):
         return MultiplierPlan(a=self.a, b=self.b, family=self.family)
 
     @property
+    def float_plan(self) -> FloatMultiplierPlan | None:
+        return FloatMultiplierPlan(format=self.floats, family=self.family) if self.floats else None
+
+    @property
     def multiplier_latency(self) -> int:
-        return self.multiplier_plan.latency
+        return (self.float_plan or self.multiplier_plan).latency
 
     @property
     def adder_latency(self) -> int:
-        return 1
+        return ADDER_LATENCY if self.floats else 1
 
     @property
     def sum_latency(self) -> int:
         """Cycles from a term's command to the write of its sum."""
         return FETCH_LATENCY + self.multiplier_latency + self.cascade * self.adder_latency
+
+    @property
+    def merge_latency(self) -> int:
+        """Cycles from the call for a word of results to its leaving the grid."""
+        return FETCH_LATENCY + self.rows + self.cols
 
     @property
     def shortest_pass(self) -> int:
@@ -141,7 +176,7 @@ class ClusterParams(OperandParams):
     @property
     def front(self) -> Front:
         word = self.link_lanes * self.element_bytes
-        return Front(family=self.family, axi_bits=self.axi_bits, rows=word, cols=word, depth=1, max_k=self.longest_k)
+        return Front(family=self.family, axi_bits=self.axi_bits, rows=word, cols=word, depth=1, terms=self.longest_k)
 
     @property
     def blocking(self) -> Blocking:
@@ -165,7 +200,9 @@ class ClusterParams(OperandParams):
 
     @property
     def dsp_blocks(self) -> int:
-        return self.cores * -(-self.lanes * self.multiplier_plan.blocks // 1)
+        if self.float_plan:  # each is a module of its own, so none shares a block
+            return self.macs_per_cycle * math.ceil(self.float_plan.significands.blocks)
+        return self.cores * math.ceil(self.lanes * self.multiplier_plan.blocks)
 
     @property
     def merged(self) -> Port:

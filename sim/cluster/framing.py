@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from functools import cached_property
+
 import numpy as np
 
 from systolith.hdl.cluster.params import ClusterParams
 from systolith.sim.beats import Array, Beats
+from systolith.sim.cluster.model import cluster_matmul
 from systolith.sim.cluster.timing import steps
 from systolith.sim.engine.descriptors import MEANINGS
 from systolith.sim.engine.framing import STEP_CYCLES, EngineProduct, MemoryProduct, StreamedProduct
@@ -20,6 +23,10 @@ class ClusterProduct(EngineProduct):
         "writing": "the blocks of C before these had not left yet",
         "weights": "a pass over a block of C was shorter than the way round the adders",
     }
+
+    @cached_property
+    def golden(self) -> Array:
+        return cluster_matmul(self.engine, self.a, self.b)
 
     @property
     def busy_cycles(self) -> int:

@@ -8,25 +8,27 @@ from collections.abc import Mapping
 from typing import Any
 
 from systolith.hdl.integers import ceil_div
+from systolith.sim.cluster.timing import Timing
 from systolith.sim.systolic.tiling import Tiling
 from systolith.toolchain.extras import needs_extra
 
 PLOT_FORMATS = ("png", "svg", "pdf")
 
-_MARKERS = "o^sD"
+_MARKERS = "o^sDv"
 
 
-def cost(tiling: Tiling, bandwidth: float) -> dict[str, Any]:
+def cost(tiling: Tiling | Timing, bandwidth: float) -> dict[str, Any]:
     """`bandwidth` is in bytes a cycle, shared by operands and results. Memory and core are taken to overlap fully."""
-    mesh, (a_reads, b_reads), macs = tiling.mesh, tiling.reads, tiling.m * tiling.k * tiling.n
-    moved = ((a_reads, mesh.a), (b_reads, mesh.b), (tiling.m * tiling.n, mesh.result))
+    core = tiling.mesh if isinstance(tiling, Tiling) else tiling.params
+    (a_reads, b_reads), macs = tiling.reads, tiling.m * tiling.k * tiling.n
+    moved = ((a_reads, core.a), (b_reads, core.b), (tiling.m * tiling.n, core.result))
     traffic = sum(count * ceil_div(kind.bits, 8) for count, kind in moved)
     memory_cycles = math.ceil(traffic / bandwidth)
     return {
-        "multipliers": mesh.macs_per_cycle,
+        "multipliers": core.macs_per_cycle,
         "cycles": tiling.cycles,
         "latency": tiling.latency,
-        "utilisation": macs / (mesh.macs_per_cycle * tiling.cycles),
+        "utilisation": macs / (core.macs_per_cycle * tiling.cycles),
         "a_reads": a_reads,
         "b_reads": b_reads,
         "reuse": 2 * macs / (a_reads + b_reads),
@@ -53,7 +55,7 @@ def plot(costs: Mapping[str, Mapping[str, Any]], *, title: str, peak: int, bandw
     # Hollow markers of falling size, because cores often share a point.
     for index, (name, core) in enumerate(costs.items()):
         rate = core["macs_per_cycle_with_memory"]
-        marker: dict[str, Any] = {"markersize": 17 - 3 * index, "markerfacecolor": "none", "markeredgewidth": 2}
+        marker: dict[str, Any] = {"markersize": 19 - 3 * index, "markerfacecolor": "none", "markeredgewidth": 2}
         text = f"{name}: {core['bound']}-bound, {rate:.3g} MACs a cycle"
         axes.plot(core["macs_per_byte"], rate, _MARKERS[index % len(_MARKERS)], label=text, **marker)
     for x, side, text in ((0.01, "left", "memory is the roof"), (0.99, "right", "multipliers are the roof")):

@@ -3,6 +3,7 @@ const element = (id) => document.getElementById(id);
 const scene = JSON.parse(element("scene").textContent);
 const boxes = [...document.querySelectorAll("#picture g")];
 const last = scene.captions.length - 1;
+const stride = scene.stride;
 let cycle = 0;
 let selected = null;
 let timer = null;
@@ -27,7 +28,8 @@ function show(wanted) {
 
 function play(on) {
   clearInterval(timer);
-  timer = on ? setInterval(() => (cycle < last ? show(cycle + 1) : play(false)), 1000 / element("speed").value) : null;
+  const advance = () => (cycle < last ? show(cycle + stride) : play(false));
+  timer = on ? setInterval(advance, 1000 / element("speed").value) : null;
   element("play").textContent = on ? "Pause" : "Play";
 }
 
@@ -70,8 +72,8 @@ for (const key in scene.listings) {
   boxes[key].onkeydown = (event) => void (event.key === "Enter" && select(Number(key)));
 }
 element("play").onclick = toggle;
-element("back").onclick = () => seek(cycle - 1);
-element("step").onclick = () => seek(cycle + 1);
+element("back").onclick = () => seek(cycle - stride);
+element("step").onclick = () => seek(cycle + stride);
 element("speed").onchange = () => play(timer !== null);
 element("slider").oninput = (event) => seek(Number(event.target.value));
 element("strip").onclick = (event) => {
@@ -79,7 +81,7 @@ element("strip").onclick = (event) => {
   seek(Math.floor(((event.clientX - left) / width) * (last + 1)));
 };
 document.onkeydown = (event) => {
-  const action = { " ": toggle, ArrowLeft: () => seek(cycle - 1), ArrowRight: () => seek(cycle + 1) }[event.key];
+  const action = { " ": toggle, ArrowLeft: element("back").onclick, ArrowRight: element("step").onclick }[event.key];
   if (!action || (event.key === " " && event.target.matches("button, select, #fit"))) return;
   event.preventDefault();
   action();

@@ -17,6 +17,7 @@ _CHROME = 250  # pixels of controls and legend around the picture
 def page(scene: Scene) -> str:
     played = {
         "opening": scene.opening,
+        "stride": scene.stride,
         "selected": scene.fault.box if scene.fault else None,
         "captions": [scene.caption(cycle) for cycle in range(scene.cycles)],
         "tracks": [box.track for box in scene.boxes],
@@ -29,6 +30,7 @@ def page(scene: Scene) -> str:
         title=escape(scene.title),
         verdict=escape(scene.verdict),
         verdict_style="wrong" if scene.fault else "done",
+        legend="".join(f'<span class="{style}">{escape(text)}</span>' for style, text in scene.legend.items()),
         last=scene.cycles - 1,
         strip_box=f"0 {-scene.elements} {scene.cycles} {scene.elements}",
         strip="M0 0" + "".join(f"V{-busy}h1" for busy in scene.busy) + "V0",

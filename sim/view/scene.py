@@ -19,6 +19,17 @@ class Look(NamedTuple):
 
 BUBBLE = Look("idle", ("·",))
 
+_LEGEND: Mapping[Style, str] = {
+    "plain": "Click a PE to list its terms.",
+    "busy": "at work",
+    "used": "in use",
+    "idle": "· bubble",
+    "padding": "padding",
+    "queued": "summed",
+    "done": "delivered",
+    "wrong": "wrong",
+}
+
 
 @dataclass(frozen=True)
 class Listing:
@@ -87,7 +98,10 @@ class Fault:
 
 @dataclass(frozen=True, kw_only=True)
 class Scene:
-    """`busy` counts, for each cycle, how many of the `elements` did useful work. `notes` end the captions."""
+    """`busy` counts, for each cycle, how many of the `elements` did useful work. `notes` end the captions.
+
+    A player moves `stride` cycles at a time.
+    """
 
     title: str
     boxes: Sequence[Box]
@@ -98,6 +112,9 @@ class Scene:
     result: Array
     fault: Fault | None = None
     figures: Mapping[str, Any] = field(default_factory=dict)
+    element_name: str = "PE"
+    legend: Mapping[Style, str] = field(default_factory=lambda: _LEGEND)
+    stride: int = 1
 
     @property
     def cycles(self) -> int:
@@ -118,9 +135,9 @@ class Scene:
 
     @property
     def verdict(self) -> str:
-        share = sum(self.busy) / (self.elements * self.cycles)
+        share = self.figures.get("utilisation") or sum(self.busy) / (self.elements * self.cycles)
         return str(self.fault or f"Matches the golden model: {self.cycles} cycles, {share:.0%} utilisation")
 
     def caption(self, cycle: int) -> str:
-        parts = f"cycle {cycle}", f"{self.busy[cycle]} of {self.elements} PEs busy", self.notes[cycle]
+        parts = f"cycle {cycle}", f"{self.busy[cycle]} of {self.elements} {self.element_name}s busy", self.notes[cycle]
         return ", ".join(filter(None, parts))

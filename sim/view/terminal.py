@@ -33,7 +33,7 @@ _COLOURS: dict[Style, str] = {
 # A piece of wire, by the sides that it reaches: down, left, right and up.
 _JOINTS = {"lr": "─", "l": "─", "r": "─", "du": "│", "d": "│", "u": "│", "ru": "└", "lu": "┘", "dlr": "┬"}
 _FRAMES = {1: ["[]"], 2: ["┌┐", "└┘"]}
-_SPEEDS = (0.5, 1, 2, 4, 8, 16, 32)  # cycles a second
+_SPEEDS = (0.5, 1, 2, 4, 8, 16, 32)  # steps a second
 _PACES = {"+": 1, "=": 1, "-": -1}
 _STEPS = {"right": 1, "left": -1, "home": -sys.maxsize, "end": sys.maxsize}
 _SCROLLS = {"h": (-8, 0), "l": (8, 0), "k": (0, -2), "j": (0, 2), "up": (0, -2), "down": (0, 2)}
@@ -99,7 +99,7 @@ class _Player:
             self.playing = not self.playing
             self.cycle = 0 if self.playing and self.cycle == last else self.cycle
         elif key in _STEPS:
-            self.cycle, self.playing = max(0, min(self.cycle + _STEPS[key], last)), False
+            self.cycle, self.playing = max(0, min(self.cycle + _STEPS[key] * self.scene.stride, last)), False
         elif key in _SCROLLS:
             self.left, self.top = self.left + _SCROLLS[key][0], self.top + _SCROLLS[key][1]
         else:
@@ -133,7 +133,7 @@ class _Player:
             while True:
                 await asyncio.sleep(1 / _SPEEDS[self.speed])
                 if self.playing:
-                    self.cycle = min(self.cycle + 1, self.scene.cycles - 1)
+                    self.cycle = min(self.cycle + self.scene.stride, self.scene.cycles - 1)
                     self.playing = self.cycle < self.scene.cycles - 1
                     app.invalidate()
 
@@ -145,7 +145,7 @@ class _Player:
 
 def play(scene: Scene) -> None:
     """Plays until q is pressed, and leaves that frame behind. Without a terminal, prints every frame."""
-    console, cycles = Console(), range(scene.cycles)
+    console, cycles = Console(), sorted({*range(0, scene.cycles, scene.stride), scene.opening, scene.cycles - 1})
     if not console.encoding.startswith("utf"):
         raise SystolithError(
             f"{console.encoding} output cannot hold the picture: set PYTHONUTF8=1, or use -o FILE.html"
@@ -156,7 +156,7 @@ def play(scene: Scene) -> None:
             box = scene.boxes[scene.fault.box]
             player.left, player.top = box.x - console.width // 2, box.y - console.height // 2
         player.run()
-        cycles = range(player.cycle, player.cycle + 1)
+        cycles = [player.cycle]
     for cycle in cycles:
         console.out(frame(scene, cycle), end="\n\n", highlight=False)
     console.out(scene.verdict, highlight=False)

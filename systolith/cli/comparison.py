@@ -34,5 +34,7 @@ def print_comparison(report: Mapping[str, Any]) -> None:
     Console(width=240).print(table)
     for name, core in cores.items():
         print(f"{name:8} {core['parameters']}" + "   <- fastest" * (name == fastest))
+    for name, cause in report["left_out"].items():
+        print(f"{name:8} is left out: its {cause}")
     if "output" in report:
         print(f"roofline {report['output']}")

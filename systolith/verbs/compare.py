@@ -1,4 +1,4 @@
-"""`compare`: one product on the chain, the tree and both meshes, from their cycle formulas."""
+"""`compare`: one product on the chain, the tree, both meshes and the cluster, from their cycle formulas."""
 
 from __future__ import annotations
 
@@ -8,12 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from systolith.files.output import PathLike, write_files
+from systolith.hdl.cluster.params import MAX_SIDE, ClusterParams
 from systolith.hdl.errors import SystolithError
 from systolith.hdl.params import check_integer
 from systolith.hdl.systolic.line_params import MAX_SIZE, ChainParams, LineParams, TreeParams
 from systolith.hdl.systolic.operands import DEFAULT_MAX_K, LARGEST_MAX_K, OperandParams
 from systolith.hdl.systolic.params import MeshParams
 from systolith.registry import field_names
+from systolith.sim.cluster.timing import Timing
 from systolith.sim.systolic import roofline
 from systolith.sim.systolic.tiling import Tiling
 from systolith.toolchain.verilog import command_line
@@ -64,8 +66,16 @@ def compare(
         "mesh ws": cost(MeshParams(dataflow="ws", **mesh)),
         "mesh os": cost(MeshParams(dataflow="os", **mesh)),
     }
+    left_out = {}
+    try:
+        cluster = _cluster(multipliers, k, params)
+    except SystolithError as error:
+        left_out["cluster"] = str(error)
+    else:
+        named = {"parameters": command_line(cluster), "size": [cluster.rows, cluster.cols, cluster.lanes]}
+        cores["cluster"] = named | roofline.cost(Timing(cluster, m, k, n), bandwidth)
     report = {"shape": [m, k, n], "macs": m * k * n, "multipliers": multipliers, "bandwidth": bandwidth}
-    report |= {"cores": cores, "fastest": min(cores, key=lambda name: pace(cores[name]))}
+    report |= {"cores": cores, "left_out": left_out, "fastest": min(cores, key=lambda name: pace(cores[name]))}
     if output is not None:
         path, format = Path(output), Path(output).suffix.lower()[1:]
         if format not in roofline.PLOT_FORMATS:
@@ -74,6 +84,16 @@ def compare(
         write_files({path: roofline.plot(cores, title=title, peak=multipliers, bandwidth=bandwidth, format=format)})
         report["output"] = path
     return report
+
+
+def _cluster(multipliers: int, k: int, params: dict[str, Any]) -> ClusterParams:
+    """On streams, like the others. It uses as many of the multipliers as it can, in cores as wide as can be."""
+    sizes = ((*_grid(multipliers // lanes), lanes) for lanes in (8, 4, 2, 1) if lanes <= multipliers)
+    rows, cols, lanes = max((size for size in sizes if size[1] <= MAX_SIDE), key=math.prod)
+    cluster = ClusterParams(rows=rows, cols=cols, lanes=lanes, axi_bits=0, **params)
+    if k > cluster.longest_k:
+        raise SystolithError(f"integer sums have up to {cluster.longest_k} terms")
+    return cluster
 
 
 def _side(name: str, value: Any) -> int:

@@ -43,10 +43,15 @@ def test_the_printed_parameters_run_in_the_reported_cycles(cli):
     np.save("A.npy", np.ones((7, 11)))
     np.save("B.npy", np.ones((11, 2)))
     cores = cli("compare 7 11 2 --multipliers 6 --family ecp5 --json").json["cores"]
-    assert list(cores) == ["chain", "tree", "mesh ws", "mesh os"]
+    assert list(cores) == ["chain", "tree", "mesh ws", "mesh os", "cluster"]
     for core in cores.values():
         ran = cli(f"run {core['parameters']} A.npy B.npy --on amaranth --json").json
         assert (ran["cycles"], ran["utilisation"], ran["macs_per_cycle"]) == (core["cycles"], core["utilisation"], 6)
+
+
+def test_a_cluster_that_cannot_do_the_product_is_left_out(cli):
+    assert "cluster  is left out: its --a-bits" in cli("compare 4 4 4 --a-bits 16").out
+    assert list(systolith.compare(4, 70000, 4, a_bits=4, b_bits=4, acc_bits=32)["left_out"]) == ["cluster"]
 
 
 def test_bandwidth_decides_the_bound():
@@ -75,7 +80,7 @@ def test_any_multipliers_make_a_mesh_and_any_shape_an_answer():
 
 def test_the_table_and_the_plot(cli):
     ended = cli("compare 512 512 1 -o roof.svg")
-    rows = {line.strip().split("  ")[0]: line.split()[-4:] for line in ended.out.splitlines()}
+    rows = {line.strip().split("  ")[0]: line.split()[-5:-1] for line in ended.out.splitlines()}
     assert rows["bound by"] == ["memory", "memory", "compute", "compute"] and rows["reads of A"] == ["262,144"] * 4
     assert "chain: memory-bound" in Path("roof.svg").read_text()
 
