@@ -11,7 +11,7 @@ from systolith.cocotb_tests.bench import OFTEN
 from systolith.cocotb_tests.engine.common import *  # noqa: F403
 from systolith.cocotb_tests.engine.common import check_product, check_random, load_step
 from systolith.cocotb_tests.engine.hosts import Step, start_host
-from systolith.cocotb_tests.systolic.products import random_operands
+from systolith.cocotb_tests.systolic.products import edge_operands, random_operands
 from systolith.hdl.engine.format import Fault, Flag, Kind
 from systolith.toolchain.cocotb_runner import read_brief
 
@@ -31,12 +31,22 @@ async def every_core(dut: Any) -> None:
 
 @cocotb.test()
 async def stale_operands(dut: Any) -> None:
-    """What an earlier product left in the buffers adds nothing. In floating point, these are NaNs."""
+    """What an earlier product left in the buffers adds nothing, not even an infinity."""
     host = await start_host(dut)
     p = host.params
     k = min(2 * p.tile.k, p.longest_k)
-    await check_product(host, np.full((1, k), p.a.high), np.full((k, 1), p.b.high))
+    a, b = (np.inf, np.inf) if p.floats else (p.a.high, p.b.high)
+    await check_product(host, np.full((1, k), a), np.full((k, 1), b))
     await check_random(host, 1, p.tile.k + 1, 1)
+
+
+if read_brief().params.floats:
+
+    @cocotb.test()
+    async def special_values(dut: Any) -> None:
+        host = await start_host(dut)
+        for a, b in edge_operands(host.rng, host.params.floats, 3, 2):
+            await check_product(host, a, b)
 
 
 @cocotb.test()

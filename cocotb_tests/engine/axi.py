@@ -16,6 +16,7 @@ from systolith.cocotb_tests.engine.hosts import AxiHost, Placed, start_host
 from systolith.cocotb_tests.systolic.products import random_operands
 from systolith.hdl.engine import format
 from systolith.hdl.engine.format import CAUSES, DESCRIPTOR_BYTES, Fault, Flag, Register
+from systolith.sim.floats.convert import from_bits
 
 
 def _placed(host: AxiHost, m: int, k: int, n: int) -> tuple[Placed, Placed, list[list[int]]]:
@@ -35,9 +36,10 @@ async def lists(dut: Any) -> None:
 
     # The lowest bytes of each row of the last C are a column of A.
     low_bytes = Placed(outputs[-1].address, outputs[-1].stride, outputs[-1].view[:, :1])
-    factor = np.array([[p.b.high // 4 + 1]])  # in floating point, 2
+    factor = np.ones((1, 1), int)
     job, output = host.product_of(low_bytes, host.place_operand(factor))
     column = (np.array(expected[-1])[:, :1] - p.a.low) % (1 << p.a.bits) + p.a.low
+    column = from_bits(column, p.floats) if p.floats else column
     host.stall(BURSTS)
     run = await host.execute(descriptors + job, [*outputs, output])
     assert [c.tolist() for c in run.results] == [*expected, host.golden(column, factor)]

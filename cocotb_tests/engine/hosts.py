@@ -22,6 +22,7 @@ from systolith.sim.cluster.framing import cluster_product
 from systolith.sim.engine.descriptors import descriptor
 from systolith.sim.engine.framing import (
     EngineProduct,
+    StreamedProduct,
     command_lines,
     command_words,
     engine_product,
@@ -29,6 +30,7 @@ from systolith.sim.engine.framing import (
     take_result,
 )
 from systolith.sim.engine.rig import Sequenced
+from systolith.sim.floats.convert import to_bits
 from systolith.toolchain.cocotb_runner import read_brief
 
 _MEMORY_BYTES = 1 << 22
@@ -70,6 +72,10 @@ class Host(ABC):
         p = self.params
         return cluster_product(p, a, b) if isinstance(p, ClusterParams) else engine_product(p, a, b)
 
+    def stored(self, values: Array) -> Array:
+        """An operand as it lies in memory."""
+        return (to_bits(values, self.params.floats) if self.params.floats else values).astype(self.operand)
+
     def golden(self, a: Array, b: Array) -> list[list[int]]:
         return list(self.job(a, b).golden.tolist())
 
@@ -102,9 +108,7 @@ class StreamHost(Host):
                 command_words(p, descriptor(step.kind, step.flags | Flag.END * (step is steps[-1]), **step.fields))
             )
             if step.loads is not None:
-                parts.append(
-                    command_lines(p, step.loads.astype(self.operand), p.rows if step.kind == Kind.LOAD_A else p.cols)
-                )
+                parts.append(command_lines(p, self.stored(step.loads), p.rows if step.kind == Kind.LOAD_A else p.cols))
         fault, counters, beats = await self._exchange(Beats.packets(np.concatenate(parts)))
         results, data = [], beats.data
         for m, n in ((step.fields["m"], step.fields["n"]) for step in steps if step.emits and not fault):
@@ -115,10 +119,11 @@ class StreamHost(Host):
 
     async def product(self, a: Array, b: Array) -> Run:
         job = self.job(a, b)
+        assert isinstance(job, StreamedProduct)
         fault, counters, beats = await self._exchange(job.inputs()["command"])
         difference = beats.difference(job.expected()["result"])
         assert not difference, difference
-        return Run(fault, counters, [job.result({"result": beats})])
+        return Run(fault, counters, [job.matrix(beats.data)])
 
 
 @dataclass(frozen=True)
@@ -157,7 +162,7 @@ class AxiHost(Host):
         return Placed(address, stride, view)
 
     def place_operand(self, values: Array) -> Placed:
-        return self.place(values.shape, self.operand, values)
+        return self.place(values.shape, self.operand, self.stored(values))
 
     async def start(self, descriptors: bytes) -> None:
         self.list_address = self.place((1, len(descriptors)), np.uint8, np.frombuffer(descriptors, np.uint8)).address

@@ -10,12 +10,12 @@ from systolith.hdl.engine.blocking import Blocking
 from systolith.hdl.engine.format import PRODUCT_SIZE_BITS
 from systolith.hdl.engine.params import Block, EngineParams
 from systolith.hdl.errors import SystolithError
-from systolith.hdl.floats.format import ADDER_LATENCY, FORMATS, FP32, Float, FloatMultiplierPlan
+from systolith.hdl.floats.format import ADDER_LATENCY, FloatMultiplierPlan
 from systolith.hdl.integers import Int, ceil_div, ceil_log
 from systolith.hdl.params import Wire, flag, option
 from systolith.hdl.primitives.plan import RAM_LATENCY, MultiplierPlan
 from systolith.hdl.stream.port import Port, UserField
-from systolith.hdl.systolic.operands import OperandParams
+from systolith.hdl.systolic.operands import FormatParams
 
 MAX_SIDE, MAX_MACS = 16, 4096
 
@@ -67,7 +67,7 @@ class Front(EngineParams):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ClusterParams(OperandParams):
+class ClusterParams(FormatParams):
     """A systolic array of block processors with local memories, behind the engine's sequencer and DMA."""
 
     core: ClassVar[str] = "cluster"
@@ -76,7 +76,6 @@ class ClusterParams(OperandParams):
     b_bits: int = option(8, "Width of B's integers, each stored in a byte.", within=(2, 8))
     max_k: int | None = option(None, "Longest reduction: 65536, or all that --acc-bits holds.", within=(1, 1 << 16))
     acc_bits: int | None = option(None, "Width of integer results, each stored in four bytes.", within=(2, 32))
-    format: Literal["int8", "bf16", "fp16", "fp32"] = option("int8", "Type of A and B.")
     rows: int = option(4, "Rows of the grid of cores.", within=(1, MAX_SIDE))
     cols: int = option(4, "Columns of the grid of cores.", within=(1, MAX_SIDE))
     block: int = option(32, "Side of the blocks that a core multiplies, a power of two.", within=(2, 128))
@@ -106,22 +105,6 @@ class ClusterParams(OperandParams):
     @property
     def longest_k(self) -> int:
         return (1 << PRODUCT_SIZE_BITS) - 1 if self.floats else min(super().longest_k, 1 << 16)
-
-    @property
-    def floats(self) -> Float | None:
-        return FORMATS.get(self.format)
-
-    @property
-    def a(self) -> Int:
-        return self.floats or super().a
-
-    @property
-    def b(self) -> Int:
-        return self.floats or super().b
-
-    @property
-    def exact_sum(self) -> Int:
-        return FP32 if self.floats else super().exact_sum
 
     @property
     def tile(self) -> Block:

@@ -33,6 +33,8 @@ _LEGEND: Mapping[Style, str] = {
     "wrong": "wrong",
 }
 
+_NOTHING = Look("idle", ("",))
+
 _Looks = list[tuple[int, Look]]
 
 
@@ -146,8 +148,7 @@ class _Drawing:
             looks["core"] += _filling(style, c, visit.terms, core - self.name - 5, [f"{a} {_TIMES} {b}"])
             looks["core"].append((end + 1, BUBBLE))
             if visit.results:
-                emptying = _filling("queued", c, [end + 1, *visit.results])
-                looks["c"] += [*emptying, (visit.results[-1] + 1, BUBBLE)]
+                looks["c"] += [*_filling("queued", c, [end + 1, *visit.results]), (visit.results[-1] + 1, _NOTHING)]
             if visit.error:
                 self.faults.append(Fault(visit.error[0], title, visit.error[1], len(self.boxes)))
             rows.append(
@@ -161,7 +162,7 @@ class _Drawing:
             Box(left, y, core, _track(looks["core"]), height=2, listing=listing),
             Box(x, y, spare, _track(looks["a"])),
             Box(middle - spare // 2, y - 2, spare, _track(looks["b"])),
-            Box(left + core - spare, y + 2, spare, _track(looks["c"], Look("idle", ("",)))),
+            Box(left + core - spare, y + 2, spare, _track(looks["c"], _NOTHING)),
         ]
         self.boxes += [label(x - 2, y, "→", "a"), label(left - 2, y, "→", "a"), label(middle, y - 1, "↓", "b")]
         if row + 1 < self.params.rows:

@@ -143,11 +143,15 @@ class StreamedProduct(EngineProduct):
         return self._bound(4 * self.engine.cols * self.engine.rows, 0)
 
     def result(self, outputs: dict[str, Beats]) -> Array:
-        c, beats = np.empty((self.m, self.n), self.word), outputs["result"].data
+        return self.shaped(self.matrix(outputs["result"].data))
+
+    def matrix(self, beats: Array) -> Array:
+        """The data of `result`, as (M, N)."""
+        c = np.empty((self.m, self.n), self.word)
         for block in self._blocks():
             m, n = c[block].shape
             c[block], beats = take_result(self.engine, beats, m, n)
-        return self.shaped(c)
+        return c
 
 
 def front_of(params: Sequenced) -> tuple[EngineParams, Blocking]:

@@ -14,7 +14,7 @@ from systolith.sim.cluster.framing import cluster_product
 from systolith.sim.view.scene import Scene
 
 # Small enough to trace in seconds, and just large enough for the loads to hide behind the multiplies.
-_SMALL = {"rows": 3, "cols": 3, "block": 8, "lanes": 2, "axi_bits": 0}
+_SMALL: dict[str, Any] = {"rows": 3, "cols": 3, "block": 8, "lanes": 2, "axi_bits": 0}
 _EXAMPLE_HIGH = 4
 
 

@@ -30,4 +30,6 @@ def self_test_operands(params: Sequenced, m: int, k: int, n: int) -> tuple[Array
     if params.axi_bits:
         raise SystolithError("a board has no memory on an AXI bus: leave --axi-bits out, or set it to 0")
     rng, k = np.random.RandomState(0), min(k, params.longest_k)
+    if params.floats:
+        return rng.uniform(-2, 2, (m, k)), rng.uniform(-2, 2, (k, n))
     return rng.randint(params.a.low, params.a.high + 1, (m, k)), rng.randint(params.b.low, params.b.high + 1, (k, n))
