@@ -14,7 +14,7 @@ from systolith.registry import CORES
 from systolith.toolchain import simulators
 from systolith.toolchain.process import run_tool
 
-SMALLER = {"engine": {"rows": 4, "cols": 4, "weight_kib": 8, "activation_kib": 4}}
+SMALLER = {"engine": {"rows": 4, "cols": 4, "weight_kib": 8, "activation_kib": 4}, "cluster": SMALL["cluster"]}
 
 
 def lint(folder, *files):

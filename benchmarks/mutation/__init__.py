@@ -44,10 +44,11 @@ def _row(params: CoreParams) -> list[Any]:
         if verdict is not False:
             log.info("%s: %s %d, %s", params.core, "missed" if verdict else "undecided", fault, netlist.faults[fault])
     harmless, missed, undecided = (list(survivors.values()).count(verdict) for verdict in (False, True, None))
-    share = f"{len(found) / (len(netlist.faults) - harmless):.1%}"
-    return [f"`{command_line(params)}`", len(netlist.faults), harmless, len(found), missed, undecided, share]
+    shares = (f"{len(found) / (len(found) + missed + doubt):.1%}" for doubt in (0, undecided))
+    return [f"`{command_line(params)}`", len(netlist.faults), len(found), missed, harmless, undecided, *shares]
 
 
 def main(cores: Iterable[str] = CORES) -> None:
-    header = ["Core", "Faults", "Proved harmless", "Caught", "Missed", "Undecided", "Caught, of the rest"]
+    header = ["Core", "Faults", "Caught", "Missed", "Proved harmless", "Undecided"]
+    header += ["Caught, of those seen to change an output", "If the undecided do too"]
     show("Faults caught by the benches", header, (_row(CORES[core].params(**SMALL[core])) for core in cores))
