@@ -1,0 +1,79 @@
+"""Fixed places for the multipliers and RAMs of an engine that fills an ECP5-85F.
+
+Left to itself, nextpnr scatters the array's neighbours across the chip, and the wires no longer route. So the array
+lies as it is drawn, with each column's weights and sums above and below it, and all else in a strip on the left:
+
+    y = 82  RAM   tables   | queue, bank
+        70  RAM            | bank, weights
+        58  DSP   requant. | last rows of PEs
+        46  RAM   features | weights
+        34  DSP   requant. | PEs
+        22  RAM   features | weights
+        10  DSP            | first rows of PEs
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable
+
+import numpy as np
+
+_BLOCKS = (*range(4, 59, 9), *range(69, 115, 9))
+_SITES = {
+    "MULT18X18D": [(x + i, y, f"MULT18_{i}") for y in (10, 34, 58) for x in _BLOCKS for i in (0, 1, 4, 5)],
+    "DP16KD": [(x + 2 * i, y, f"EBR{i}") for y in (22, 46, 70, 82) for x in _BLOCKS for i in range(4)],
+}
+_LEFT, _RIGHT = 18, 121
+
+
+def _wishes(element_rows: int, cols: int) -> dict[str, Callable[..., tuple[float, float]]]:
+    """From the numbers in a cell's name to where it would best be."""
+
+    def x(column: float) -> float:
+        return _LEFT + (_RIGHT - _LEFT) * (column + 0.5) / cols
+
+    def y(row: float) -> float:
+        return 10 + 48 * (row + 1) / element_rows
+
+    return {
+        r"array\.pe_(\d+)_(\d+)_": lambda row, column: (x(column), y(row)),
+        r"array\.w_pair_(\d+)_": lambda column: (x(column + 0.5), -20),
+        r"array\.a_pair_(\d+)_": lambda row: (x(-1), y(row)),
+        r"\.lane_(\d+)_product": lambda lane: (-20, 44 + 40 * (lane // 2)),
+        r"\.lane_(\d+)_table": lambda lane: (0, 80),
+        r"weights\.bank_(\d+)_": lambda column: (x(column + 0.5), 44),
+        r"activations\.lane_(\d+)\.": lambda lane: (-10, 26 + lane),
+        r"bank\.column_(\d+)\.": lambda column: (x(column), 90),
+        r"queue\.bank_(\d+)\.": lambda column: (20 + x(column) / 3, 130),
+    }
+
+
+def _assign(wishes: list[tuple[float, float]], sites: list[tuple[int, int, str]]) -> list[int]:
+    """A site for each wish. Two cells trade places for as long as that lowers their squared distances."""
+    cost = np.zeros((len(sites), len(sites)))
+    cost[: len(wishes)] = np.square(np.array(wishes)[:, None] - [site[:2] for site in sites]).sum(2)
+    chosen = np.arange(len(sites))
+    while True:
+        saving = cost[:, chosen].diagonal()[:, None] - cost[:, chosen]
+        first, second = divmod(int((saving + saving.T).argmax()), len(sites))
+        if saving[first, second] + saving[second, first] < 1e-6:
+            return chosen[: len(wishes)].tolist()
+        chosen[[first, second]] = chosen[[second, first]]
+
+
+def floorplanned(netlist: bytes, element_rows: int, cols: int) -> bytes:
+    """Yosys's JSON with a site for each block that the plan knows. nextpnr places the others."""
+    design, wishes = json.loads(netlist), _wishes(element_rows, cols)
+    for kind, sites in _SITES.items():
+        wanted = [
+            (cell, wish(*map(int, match.groups())))
+            for name, cell in design["modules"]["top"]["cells"].items()
+            if cell["type"] == kind
+            for pattern, wish in wishes.items()
+            if (match := re.search(pattern, name))
+        ]
+        for (cell, _), site in zip(wanted, _assign([place for _, place in wanted], sites), strict=True):
+            cell["attributes"]["BEL"] = "X{}/Y{}/{}".format(*sites[site])
+    return json.dumps(design).encode()
