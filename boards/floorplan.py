@@ -41,12 +41,13 @@ def _wishes(element_rows: int, cols: int) -> dict[str, Callable[..., tuple[float
         r"array\.pe_(\d+)_(\d+)_": lambda row, column: (x(column), y(row)),
         r"array\.w_pair_(\d+)_": lambda column: (x(column + 0.5), -20),
         r"array\.a_pair_(\d+)_": lambda row: (x(-1), y(row)),
-        r"\.lane_(\d+)_product": lambda lane: (-20, 44 + 40 * (lane // 2)),
+        r"\.lane_(\d+)_product": lambda lane: (-20, 52 + 60 * (lane // 2)),
         r"\.lane_(\d+)_table": lambda lane: (0, 80),
         r"weights\.bank_(\d+)_": lambda column: (x(column + 0.5), 44),
         r"activations\.lane_(\d+)\.": lambda lane: (-10, 26 + lane),
+        r"zero_map_": lambda: (0, 70),
         r"bank\.column_(\d+)\.": lambda column: (x(column), 90),
-        r"queue\.bank_(\d+)\.": lambda column: (20 + x(column) / 3, 130),
+        r"queue\.bank_(\d+)\.": lambda column: (x(column) / 3 + (20 if column else 45), 130),
     }
 
 

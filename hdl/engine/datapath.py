@@ -22,6 +22,8 @@ from systolith.hdl.network.constants import Constants
 from systolith.hdl.network.drain import build_drain
 from systolith.hdl.network.features import FeatureMemory
 from systolith.hdl.network.layers import LAYER_FETCH, feed_layers
+from systolith.hdl.network.scout import VISIT_LATENCY
+from systolith.hdl.network.stillness import still_rows
 from systolith.hdl.stream.slot import new_stream
 from systolith.hdl.systolic.bank import BANK_LEAD, AccumulatorBank
 from systolith.hdl.systolic.results import queue_results
@@ -54,13 +56,19 @@ def build_datapath(m: Module, platform: Any, p: EngineParams, sequencer: Sequenc
         m.d.comb += [activations.read_address.eq(walker.a_address), weights.read_address.eq(walker.b_address)]
         a = Cat(activations.read_data[r][: p.a_bits] for r in range(p.rows))
         b = Cat(weights.read_data[c][: p.b_bits] for c in range(p.cols))
-        sums, promised = _multiply(m, p, walker, a, b, fetch=1 + MEMORY_LATENCY)
+        controls = {"row": walker.row, "first": walker.first}
+        sums, promised = _multiply(m, p, walker, a, b, controls, fetch=1 + MEMORY_LATENCY, controls_at=1)
         return Datapath(activations, weights, walker, sums, _words(m, p, sums), promised)
 
     m.submodules.activations = features = FeatureMemory(p)
     freed = Signal()
-    a, b, maximum, fetch = feed_layers(m, p, walker, features, weights, freed)
-    sums, promised = _multiply(m, p, walker, a, b, fetch=LAYER_FETCH, maximum=maximum)
+    feed = feed_layers(m, p, walker, features, weights, freed)
+    controls = {"row": feed.row, "first": feed.first, "maximum": feed.maximum}
+    sums, promised = _multiply(m, p, walker, feed.a, feed.b, controls, fetch=LAYER_FETCH, controls_at=VISIT_LATENCY)
+    visit, swap = (
+        Delay(m, event, "at_array", control=True)[LAYER_FETCH - 1] for event in (walker.visit, walker.swapped)
+    )
+    m.d.comb += sequencer.still.eq(still_rows(m, p.mesh, a=feed.a, visit=visit, swap=swap))
 
     # The sequencer changes between layers and multiplies only when the queue is empty.
     layers = register(m, sequencer.in_layers, "draining_layers")
@@ -69,7 +77,14 @@ def build_datapath(m: Module, platform: Any, p: EngineParams, sequencer: Sequenc
     m.d.comb += [to_store.payload.eq(sums.payload), to_deliver.payload.eq(sums.payload)]
     words = _words(m, p, sums)
     retired = build_drain(
-        m, platform, p, walker, to_store, words, Constants(fetch, freed, weights.read_data, LAYER_FETCH - 1), features
+        m,
+        platform,
+        p,
+        walker,
+        to_store,
+        words,
+        Constants(feed.fetch, freed, weights.read_data, LAYER_FETCH - 1),
+        features,
     )
     m.d.comb += sums.ready.eq(Mux(layers, to_store.ready, to_deliver.ready))
     m.d.comb += sequencer.retired.eq(retired)
@@ -77,9 +92,20 @@ def build_datapath(m: Module, platform: Any, p: EngineParams, sequencer: Sequenc
 
 
 def _multiply(
-    m: Module, p: EngineParams, walker: Walker, a: Any, b: Any, *, fetch: int, maximum: Any = None
+    m: Module,
+    p: EngineParams,
+    walker: Walker,
+    a: Any,
+    b: Any,
+    controls: dict[str, Any],
+    *,
+    fetch: int,
+    controls_at: int,
 ) -> tuple[Any, Any]:
-    """`a` and `b` come `fetch` cycles after their handshakes. Returns the stream of sums, and `promised`."""
+    """`a` and `b` come `fetch` cycles after their handshakes, and the bank's `controls` `controls_at` cycles after.
+
+    Returns the stream of sums, and `promised`.
+    """
     mesh = p.mesh
     m.submodules.array = array = WeightStationaryArray(mesh, b_skewed=True, lut_corrections=p.lut_corrections)
     m.submodules.bank = bank = AccumulatorBank(
@@ -93,12 +119,9 @@ def _multiply(
         array.pad.eq(Delay(m, walker.pad, "pad")[fetch]),
         array.swap.eq(Delay(m, walker.swap, "swap", control=True)[fetch]),
         bank.valid.eq(Delay(m, walker.visit, "visit")[wait]),
-        bank.first.eq(Delay(m, walker.first, "first")[wait]),
-        bank.row.eq(Delay(m, walker.row[: len(bank.row)], "row")[wait]),
+        *(getattr(bank, name).eq(Delay(m, value, name)[wait + 1 - controls_at]) for name, value in controls.items()),
         bank.terms.eq(array.sums),
     ]
-    if p.networks:
-        m.d.comb += bank.maximum.eq(Delay(m, maximum, "maximum")[wait])
 
     sums, reserved_at = new_stream(mesh.port("c").layout, "sums"), 2 + _WIRE
     promised = Delay(m, walker.visit & walker.final, "promised", control=True)[reserved_at - 1]

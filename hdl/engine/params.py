@@ -80,6 +80,11 @@ class EngineParams(OperandParams):
         return None
 
     @property
+    def counters(self) -> tuple[str, ...]:
+        """`still` adds up, over the busy cycles, the rows of multipliers whose operands did not move."""
+        return (*CAUSES, "still") if self.networks else tuple(CAUSES)
+
+    @property
     def requantisers(self) -> int:
         return self.cols // GROUPS * self.networks
 
@@ -182,7 +187,7 @@ class EngineParams(OperandParams):
         return (
             "Send a list of descriptors on `command`, a 32-bit word a beat, each load followed by its data, a memory\n"
             "word a beat, with `tlast` on the list's last beat. `report` then gives the fault and the counters\n"
-            f"({', '.join(CAUSES)}). Systolith's docs/engine.md gives the formats.\n"
+            f"({', '.join(self.counters)}). Systolith's docs/engine.md gives the formats.\n"
         )
 
     @classmethod

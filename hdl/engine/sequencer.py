@@ -50,7 +50,8 @@ class Sequencer(wiring.Component):
             {"step": In(stream.Signature(step_layout(params))), "start": In(1), "raised": In(FAULT)}
             | {name: In(1) for name in units}
             | {name: Out(1) for name in ("load", "multiply", "running", "stopping", "finished", "in_layers")}
-            | {"fault": Out(FAULT), "counters": Out(data.ArrayLayout(COUNTER_BITS, len(CAUSES)))}
+            | {"still": In(range(params.rows + 1)), "fault": Out(FAULT)}
+            | {"counters": Out(data.ArrayLayout(COUNTER_BITS, len(params.counters)))}
         )
 
     def elaborate(self, platform: Any) -> Module:
@@ -121,3 +122,7 @@ class Sequencer(wiring.Component):
                 m.d.sync += count.eq(0)
             m.d.comb += self.counters[index].eq(count)
             unclaimed &= ~holds[cause] if cause != "sequencing" else 0
+        if self.params.networks:
+            still = Signal(COUNTER_BITS, name="count_still")
+            m.d.sync += still.eq(Mux(clear, 0, still + self.still))
+            m.d.comb += self.counters[len(CAUSES)].eq(still)

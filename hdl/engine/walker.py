@@ -5,7 +5,7 @@
             load the tile; pass m rows of A by it      sums: row panel * m + i
 
 A layer has several runs of k terms in each panel, and its weights in the order of their use. Its A is gathered by
-`hdl.network`, which follows the walker's events and pauses it between panels.
+`hdl.network`, which also pauses the walker between panels.
 """
 
 from __future__ import annotations
@@ -24,9 +24,9 @@ from systolith.hdl.integers import ceil_log
 from systolith.hdl.network.layout import layer_layout
 from systolith.hdl.systolic.tiles import TileScheduler
 
-_WITH_HANDSHAKE = ("pad", "swap", "b_wanted")
-_A_CYCLE_LATER = ("visit", "first", "final", "pass_end", "b_read", "swapped", "run_closes", "panel_closes", "blocked")
-_STATE = ("starting", "in_layer", "paused", "reading", "lagging", "out_of_range")
+_WITH_HANDSHAKE = ("pad", "swap", "b_wanted", "vector_wanted")
+_A_CYCLE_LATER = ("visit", "first", "final", "pass_end", "b_read", "swapped", "panel_closes", "blocked")
+_STATE = ("starting", "in_layer", "scouted", "paused", "reading", "lagging", "out_of_range")
 
 
 class Walker(wiring.Component):
@@ -35,7 +35,8 @@ class Walker(wiring.Component):
     `pad` and `swap` are the array's. Its `load`, the addresses, and `visit` with all that describes it, come a cycle
     later. `reading` is high while any step has operands left to read, and `lagging` while one before the latest has.
     `step` may be valid only while it is ready. A layer that skips zeros takes its rows of B from `picked` and
-    `picked_last`.
+    `picked_last`. Any other layer is `scouted`: its visits come from `vector` and `vector_last`, and its step is held
+    while `scouting` is high.
     """
 
     def __init__(self, params: EngineParams) -> None:
@@ -44,7 +45,10 @@ class Walker(wiring.Component):
         addresses = {"a_address": step["a"].width, "b_address": step["b"].width, "row": ceil_log(params.depth) + 1}
         super().__init__(
             {"step": In(stream.Signature(step)), "next_layer": In(layer), "job": Out(step), "layer": Out(layer)}
-            | {name: In(1) for name in ("space", "resume", "picked", "picked_last")}
+            | {
+                name: In(1)
+                for name in ("space", "resume", "picked", "picked_last", "vector", "vector_last", "scouting")
+            }
             | {name: Out(1) for name in (*_WITH_HANDSHAKE, *_A_CYCLE_LATER, *_STATE)}
             | {name: Out(bits + 1) for name, bits in addresses.items()}
             | {"load": Out(params.rows)}
@@ -54,12 +58,16 @@ class Walker(wiring.Component):
         m, p, step = Module(), self.params, self.step
         m.submodules.tiles = tiles = TileScheduler(p.rows)
         busy, unswapped, loading = (Signal(name=name) for name in ("busy", "unswapped", "loading"))
-        m.d.comb += [step.ready.eq(~busy), self.job.eq(register(m, step.payload, "job", enable=step.valid))]
+        m.d.comb += [
+            step.ready.eq(~busy & ~self.scouting),
+            self.job.eq(register(m, step.payload, "job", enable=step.valid)),
+        ]
         m.d.sync += self.starting.eq(step.valid)
         if p.networks:
             m.d.comb += self.layer.eq(register(m, self.next_layer, "layer", enable=step.valid))
             with m.If(step.valid):
                 m.d.sync += self.in_layer.eq(step.payload.control.kind == Kind.LAYER)
+            m.d.sync += self.scouted.eq(self.in_layer & ~self.layer.mode.skip_zeros)
 
         run_read, panel_read = self._count(m, tiles, loading)
         self._address(m, run_read, panel_read)
@@ -85,8 +93,9 @@ class Walker(wiring.Component):
         last_run = runs_left[-1] if p.networks else 1
         m.d.comb += [
             tiles.space.eq(self.space),
-            tiles.a_valid.eq(1),
-            tiles.a_last.eq(m_left[-1]),
+            tiles.a_valid.eq(self.vector | ~self.scouted if p.networks else 1),
+            tiles.a_last.eq(Mux(self.scouted, self.vector_last, m_left[-1]) if p.networks else m_left[-1]),
+            self.vector_wanted.eq(tiles.a_ready),
             tiles.b_valid.eq(offering & (self.picked | ~skipping)),
             tiles.b_last.eq(Mux(skipping, self.picked_last, k_left[-1])),
             self.b_wanted.eq(offering & tiles.b_ready),
@@ -102,9 +111,9 @@ class Walker(wiring.Component):
         # Runs end two cycles apart at the closest, so they are counted a cycle late. With one row, a pause makes it so.
         run_read = Delay(m, run_ends, "run_read", control=True)[1]
         panel_read = run_read & last_run
-        with m.If(self.starting | run_read):
-            runs = Mux(in_layer & ~self.layer.mode.skip_zeros, self.layer.runs, 1)
-            m.d.sync += runs_left.eq(Mux(self.starting | last_run, runs - 2, runs_left - 1))
+        runs = register(m, self.layer.runs - 2, "runs")
+        with m.If(~self.scouted | self.paused | run_read):
+            m.d.sync += runs_left.eq(Mux(self.paused, runs, runs_left - 1) | (~self.scouted).replicate(len(runs_left)))
         with m.If(self.starting | panel_read):
             m.d.sync += n_left.eq(Mux(self.starting, job.n - p.cols - 1, n_left - p.cols))
             m.d.sync += self.paused.eq(in_layer & (self.starting | ~n_left[-1]))
@@ -123,8 +132,8 @@ class Walker(wiring.Component):
         m.d.sync += [
             self.swapped.eq(tiles.swap),
             self.b_read.eq(taken),
-            self.visit.eq(tiles.a_ready),
-            self.pass_end.eq(m_left[-1]),
+            self.visit.eq(tiles.a_ready & tiles.a_valid),
+            self.pass_end.eq(tiles.a_last),
             self.blocked.eq(tiles.active & ~self.space),
         ]
         return run_read, panel_read
@@ -140,11 +149,9 @@ class Walker(wiring.Component):
                 ("panel_row", self.row),
             )
         )
-        run_loaded, panel_loaded, opening, checked = (
-            Signal(name=name) for name in ("run_loaded", "panel_loaded", "opening", "checked")
-        )
-        m.d.comb += [self.run_closes.eq(run_loaded | run_read), self.panel_closes.eq(panel_loaded | panel_read)]
-        m.d.sync += [run_loaded.eq(self.run_closes & ~self.swapped), panel_loaded.eq(self.panel_closes & ~self.swapped)]
+        panel_loaded, opening, checked = (Signal(name=name) for name in ("panel_loaded", "opening", "checked"))
+        m.d.comb += self.panel_closes.eq(panel_loaded | panel_read)
+        m.d.sync += panel_loaded.eq(self.panel_closes & ~self.swapped)
 
         with m.If(self.starting):
             m.d.sync += [self.b_address.eq(job.b), b_panel.eq(job.b + 1)]

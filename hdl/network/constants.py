@@ -11,13 +11,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from amaranth.hdl import Cat, Module, Mux, Signal, signed
-from amaranth.lib import data, memory
+from amaranth.lib import data
 
-from systolith.hdl.arith.pipeline import Delay, register
+from systolith.hdl.arith.pipeline import Delay, masked, register
 from systolith.hdl.engine.params import EngineParams
 from systolith.hdl.integers import ceil_log
 from systolith.hdl.network.format import GROUPS, MULTIPLIER_BITS, PANELS, TABLE_ENTRIES
 from systolith.hdl.network.layout import LIMITS_LAYOUT
+from systolith.hdl.network.table import small_table
 from systolith.hdl.stream.queue import tokens
 from systolith.hdl.stream.states import States
 
@@ -54,17 +55,19 @@ def fetch_constants(m: Module, layer: Any, *, starting: Any, wanted: Any, freed:
         Signal.like(layer.biases, name=f"next_{name}", reset_less=True) for name in ("bias", "scale", "constant")
     )
     table_due, go = Signal(name="table_due"), Signal(name="fetch_constants")
-    group_ends, each = index[: ceil_log(GROUPS)].all() | layer.mode.pool, Mux(layer.mode.pool, 1, GROUPS)
+    pools = register(m, layer.mode.pool, "pools")
+    each, counting = Mux(pools, 1, GROUPS), ~state["waiting"]
+    group_ends = register(m, layer.mode.pool | (counting & (index[: ceil_log(GROUPS)] == GROUPS - 2)), "group_ends")
     room = tokens(m, initial=PANELS, most=PANELS, give=freed, take=go & ~table_due, name="constant_room")
     m.d.comb += go.eq(state["waiting"] & wanted & room)
     state.move("waiting", "table", go & table_due)
     state.move("waiting", "biases", go & ~table_due)
-    state.move("table", "waiting", index.all())
+    state.move("table", "waiting", register(m, index == TABLE_ENTRIES - 2, "table_ends"))
     state.move("biases", "multipliers", group_ends)
     state.move("multipliers", "shifts", group_ends)
     done = state.move("shifts", "waiting", group_ends)
 
-    m.d.sync += [index.eq(Mux(state["waiting"] | layer.mode.pool, 0, index + 1)), address.eq(address + 1)]
+    m.d.sync += [index.eq(masked(index + 1, counting & ~pools)), address.eq(address + 1)]
     with m.If(state["waiting"]):
         m.d.sync += address.eq(Mux(table_due, layer.table, biases))
     with m.If(state["biases"] & group_ends):
@@ -86,22 +89,14 @@ def hold_constants(m: Module, p: EngineParams, source: Constants, limits: Any, e
     panel = Signal(range(PANELS), name="filling")
     with m.If(fetch.done):
         m.d.sync += panel.eq(panel + 1)
-    kind = Delay(m, fetch.kind, "constant_kind")
+    kind, words = Delay(m, fetch.kind, "constant_kind"), [register(m, byte, "constant_byte") for byte in word]
     place = Delay(m, Cat(fetch.index[: ceil_log(GROUPS)], panel), "constant_place")
 
-    def held(name: str, value: Any, write: Any, to: Any, entry: Any) -> Any:
-        m.submodules[name] = ram = memory.Memory(
-            shape=len(value), depth=1 << len(to), init=[], attrs={"no_rw_check": 1}
-        )
-        writer, reader = ram.write_port(), ram.read_port()
-        m.d.comb += [writer.en.eq(write), writer.addr.eq(to), writer.data.eq(value), reader.addr.eq(entry)]
-        return reader.data
-
     def byte(field: str, which: int, column: int) -> Any:
-        at = latency + column
-        return held(f"{_KINDS[which]}_{column}", word[column], kind[at][which], place[at], entries[field])
+        name, at = f"{_KINDS[which]}_{column}", latency + column + 1
+        return small_table(m, name, words[column], write=kind[at][which], to=place[at], read=entries[field])
 
-    shared = held("limits", limits.as_value(), kind[0][0], panel, entries["limits"][-len(panel) :])
+    shared = small_table(m, "limits", limits, write=kind[0][0], to=panel, read=entries["limits"][-len(panel) :])
     lanes = []
     for first in range(0, p.cols, 4):
         bias = Cat(byte("bias", 0, first + i) for i in range(4))

@@ -23,7 +23,7 @@ from systolith.hdl.network.requantiser import constants_wanted, requantise, requ
 from systolith.hdl.stream.slot import buffer
 from systolith.hdl.stream.states import States
 
-_HEAD_START = 4
+_HEAD_START = 5
 
 
 def _choose(m: Module, first: Any, second: Any, larger: Any, which: Any, name: str) -> Any:
@@ -107,12 +107,14 @@ def build_drain(
     ]
     latency = choosing + requantiser_latency(plan)
     m.d.comb += freed.eq(Delay(m, state["panel_end"], "freed", control=True)[latency])
+    zero_wait = requantiser_latency(plan) - constants_wanted(plan)["limits"]
     stored = Delay(m, masked(in_row[:lanes], step), "stored", control=True)
     address = register(m, row_at + group.shift_left(lanes.bit_length() - 1), "store_at")
     m.d.comb += [
         features.store.eq(stored[latency]),
         features.store_address.eq(Delay(m, address, "store_at")[latency - 1]),
         features.store_data.eq(Cat(results)),
+        features.store_zero.eq(Delay(m, constants[0].limits.output_zero, "store_zero")[zero_wait]),
     ]
 
     m.d.comb += sums.ready.eq(state["rows"] & row_ends)

@@ -33,6 +33,7 @@ class Mode(IntFlag):
     LOAD_TABLE = 0x10
     UNIFORM = 0x20
     SKIP_ZEROS = 0x40
+    SKIP_VECTORS = 0x80
 
 
 GROUPS = 4
@@ -43,6 +44,9 @@ PANELS = 4
 
 MOST_AHEAD = 7
 """The most blocks that may be unstored when another starts."""
+
+MOST_SKIPPING_WINDOWS = 128
+"""A larger block skips no vectors."""
 
 TABLE_ENTRIES = 256
 LINEAR_SHIFT = 19

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import Any
 
 from amaranth.hdl import Cat, Module, Mux, Signal
@@ -10,27 +11,38 @@ from systolith.hdl.arith.pipeline import Delay, masked, register
 from systolith.hdl.engine.memory import MEMORY_LATENCY, OperandMemory
 from systolith.hdl.engine.params import EngineParams
 from systolith.hdl.engine.walker import Walker
-from systolith.hdl.integers import Int, ceil_log
+from systolith.hdl.integers import ceil_log
 from systolith.hdl.network.constants import Fetch, fetch_constants
 from systolith.hdl.network.features import FEATURE_LATENCY, FeatureMemory
+from systolith.hdl.network.scout import VISIT_LATENCY, Visit, scout
 from systolith.hdl.network.skipper import PICK_LATENCY, Skipper
-from systolith.hdl.network.window import Events, lanes_inside, walk_windows
+from systolith.hdl.network.zeros import ZeroMap
 
-LAYER_FETCH = 3 + FEATURE_LATENCY + 1
-"""Cycles from a handshake in the walker until the array sees it: offsets, their choice and sum, the memory, the zero
-point.
-"""
+LAYER_FETCH = VISIT_LATENCY + FEATURE_LATENCY + 1
+"""Cycles from a handshake in the walker until the array sees it: the address, the memory, the zero point."""
+
+
+@dataclass(frozen=True)
+class Feed:
+    """The array's operands, `LAYER_FETCH` cycles after a handshake, and the bank's controls, `VISIT_LATENCY` after."""
+
+    a: Any
+    b: Any
+    row: Any
+    first: Any
+    maximum: Any
+    fetch: Fetch
 
 
 def feed_layers(
     m: Module, p: EngineParams, walker: Walker, features: FeatureMemory, weights: OperandMemory, freed: Any
-) -> tuple[Any, Any, Any, Fetch]:
-    """The array's `a` and skewed `b`, whether a visit is a maximum's, and the fetch of constants."""
+) -> Feed:
     layer, in_layer = walker.layer, walker.in_layer
     m.submodules.skipper = skipper = Skipper(p, LAYER_FETCH - 1)
-    skipping = in_layer & layer.mode.skip_zeros
+    # A layer that skips zeros overlaps no other, so its scan has the memory to itself.
+    scanning = register(m, in_layer & layer.mode.skip_zeros, "scanning")
     m.d.comb += [
-        skipper.start.eq(walker.starting & skipping),
+        skipper.start.eq(Delay(m, walker.starting & in_layer & layer.mode.skip_zeros, "scan", control=True)[1]),
         skipper.k.eq(walker.job.k),
         skipper.n.eq(walker.job.n),
         skipper.ready.eq(walker.b_wanted),
@@ -40,10 +52,9 @@ def feed_layers(
     fetch = fetch_constants(m, layer, starting=walker.starting, wanted=walker.paused, freed=freed)
     m.d.comb += walker.resume.eq(fetch.done)
 
-    events = Events(walker.starting, walker.swapped, walker.run_closes, walker.panel_closes, walker.visit)
-    x, y, live = walk_windows(m, p, layer, events)
-    live_layer = register(m, in_layer, "live_in_layer", enable=walker.swapped)
-    values = _gather(m, p, walker, features, skipper, x, y, live, live_layer)
+    visit = scout(m, p, walker, ZeroMap(m, p, features.written))
+    scouted = Delay(m, walker.scouted, "scouted")[1]
+    values = _gather(m, p, walker, features, skipper, visit, scouted=scouted, scanning=scanning)
     m.d.comb += skipper.values.eq(values)
 
     # The values that the skipper picks are lined up beside their rows of weights, and make the tile's one row of A.
@@ -52,8 +63,16 @@ def feed_layers(
     lined_up = register(
         m, Cat(register(m, picked, f"picked_{r}", enable=load[r]) for r in range(p.rows)), "lined_up", enable=swap
     )
-    a = Mux(Delay(m, live_layer & live.mode.skip_zeros, "skipped")[LAYER_FETCH - 1], lined_up, values)
-    return a, _weights(m, p, walker, weights, skipper, fetch), live_layer & live.mode.maximum, fetch
+    row, first = (Delay(m, own, "own")[VISIT_LATENCY - 1] for own in (walker.row, walker.first))
+    maximum = register(m, in_layer & layer.mode.maximum, "live_maximum", enable=walker.swapped)
+    return Feed(
+        a=Mux(Delay(m, scanning, "skipped")[LAYER_FETCH - 1], lined_up, values),
+        b=_weights(m, p, walker, weights, skipper, fetch),
+        row=Mux(scouted, visit.row, row),
+        first=Mux(scouted, visit.first, first),
+        maximum=Delay(m, maximum, "maximum_at")[VISIT_LATENCY - 1],
+        fetch=fetch,
+    )
 
 
 def _gather(
@@ -62,28 +81,27 @@ def _gather(
     walker: Walker,
     features: FeatureMemory,
     skipper: Skipper,
-    x: Any,
-    y: Any,
-    live: Any,
-    live_layer: Any,
+    visit: Visit,
+    *,
+    scouted: Any,
+    scanning: Any,
 ) -> Any:
-    """`rows` activations less their zero point, with zeros for padding, `LAYER_FETCH - 1` cycles after their
-    offsets.
-    """
-    # A layer that skips zeros overlaps no other, so its scan has the memory to itself.
-    scanning = register(m, walker.in_layer & walker.layer.mode.skip_zeros, "scanning")
-    layer = live.shape()(register(m, Mux(scanning, walker.layer, live), "gathering"))
-    windowed = Delay(m, scanning | live_layer, "windowed")
-    row_of_a = walker.a_address.shift_left(ceil_log(p.rows))
-    x = register(m, Mux(scanning, skipper.offset, Mux(live_layer, x, row_of_a)), "gather_x", kind=Int.of(x))
-    line = register(m, Mux(scanning, walker.layer.base, Mux(live_layer, live.base + y, 0)), "gather_line")
-    y = register(m, Mux(scanning, 0, y), "gather_y", kind=Int.of(y))
-    m.d.comb += features.read_address.eq(register(m, line + x, "gather_at"))
+    """`rows` activations less their zero point, with zeros for padding and between visits."""
+    layer, row_of_a = walker.layer, walker.a_address.shift_left(ceil_log(p.rows))
+    scanned = Mux(scanning, register(m, layer.base, "scan_base") + skipper.offset, row_of_a)
+    m.d.comb += features.read_address.eq(Mux(scouted, visit.address, Delay(m, scanned, "direct")[VISIT_LATENCY - 1]))
 
-    arrives = 1 + FEATURE_LATENCY
-    inside = Delay(m, lanes_inside(m, p, x, y, layer) | (~windowed[3]).replicate(p.rows), "inside")[arrives - 2]
-    zero = Delay(m, masked(layer.limits.input_zero, windowed[1]).as_signed(), "input_zero")[arrives]
-    has_sign = windowed[1 + arrives] | p.a.signed
+    count = Delay(m, Mux(scanning, skipper.count, walker.visit.shift_left(ceil_log(p.rows))), "count")
+    visiting = Delay(m, walker.visit, "visiting")[VISIT_LATENCY - 1]
+    low = register(m, masked(visit.low, scouted), "lowest_lane")
+    high = register(m, Mux(scouted, masked(visit.high, visiting), count[VISIT_LATENCY - 1]), "highest_lane")
+    inside = Delay(m, Cat((low <= r) & (r < high) for r in range(p.rows)), "inside")[FEATURE_LATENCY - 1]
+
+    # The walker may already hold the next layer, so the zero point changes with the weights.
+    own_zero = masked(layer.limits.input_zero, walker.in_layer).as_signed()
+    live_zero = register(m, own_zero, "live_zero", enable=walker.swapped | scanning)
+    zero = Delay(m, live_zero, "input_zero")[LAYER_FETCH - 2]
+    has_sign = Delay(m, walker.in_layer, "windowed")[1] | p.a.signed
     lanes = []
     for r in range(p.rows):
         value = Cat(features.read_data[r], features.read_data[r][-1] & has_sign).as_signed() - zero

@@ -31,3 +31,22 @@ def layer_layout(p: EngineParams) -> Any:
     }
     # The rest are offsets, which padding takes below 0 and past the end of the memory.
     return data.StructLayout({name: shapes.get(name, signed(address + 2)) for name in LAYER_FIELDS})
+
+
+def pair_layout(p: EngineParams) -> Any:
+    """Two windows of a line, or a `single` one: the first's offsets and its row of the bank.
+
+    `last` ends a pass. `opens` and `closes` mark the first and the last pass of a panel.
+    """
+    offsets = dict.fromkeys("xy", layer_layout(p)["x_start"].shape)
+    marks = dict.fromkeys(("single", "last", "opens", "closes"), 1)
+    return data.StructLayout(marks | offsets | {"row": ceil_log(p.depth) + 1})
+
+
+def written_layout(p: EngineParams) -> Any:
+    """A write to the activation memory: the `bytes` of `word` whose `enables` are high, and their zero point.
+
+    One that `straddles` two words names the second.
+    """
+    sizes = {"word": ceil_log(p.a_words), "enables": p.rows, "bytes": data.ArrayLayout(8, p.rows), "zero": 8}
+    return data.StructLayout(sizes | {"straddles": 1})

@@ -21,7 +21,7 @@ from systolith.hdl.primitives.ram import Ram
 
 _SUM, _NEAR = Int(32), Int(10)
 _LOOKUP = RAM_LATENCY + 3  # the bias, the table, a register for the wire, the sum
-_AFTER_PRODUCT = 6
+_AFTER_PRODUCT = 7
 
 
 def requantiser_latency(plan: MultiplierPlan) -> int:
@@ -31,7 +31,7 @@ def requantiser_latency(plan: MultiplierPlan) -> int:
 def constants_wanted(plan: MultiplierPlan) -> dict[str, int]:
     """How many cycles after a sum each of its constants is used."""
     at = _LOOKUP + plan.latency
-    return {"bias": 0, "multiplier": _LOOKUP - 1, "shift": at - 1, "limits": at + 3}
+    return {"bias": 0, "multiplier": _LOOKUP - 1, "shift": at - 2, "limits": at + 3}
 
 
 def requantise(
@@ -59,12 +59,14 @@ def requantise(
 
     # In halves of y: 1 for the first rounding, and 2**shift, less 2 below zero, for the second.
     negative = Delay(m, x[-1], f"{name}_negative")[plan.latency - 1]
-    second = Cat(Mux(negative, shift[0] > bit, shift[0] == bit) for bit in range(1, 32))
+    above = register(m, Cat(shift[0] > bit for bit in range(32)), f"{name}_above")
+    second = Cat(Mux(negative, above[bit], above[bit - 1] & ~above[bit]) for bit in range(1, 32))
     nudge = register(m, Cat(Const(1), second), f"{name}_nudge")
     rounded = register(m, halves + nudge, f"{name}_rounded").shift_right(1)
-    coarse = register(m, rounded >> Cat(Const(0, 3), shift[2][3:]), f"{name}_coarse")
+    coarse = register(m, rounded >> Cat(Const(0, 3), shift[3][3:]), f"{name}_coarse")
     near = register(m, saturate(coarse, Int(_NEAR.bits + 7)), f"{name}_near", kind=Int(_NEAR.bits + 7))
-    y = register(m, saturate(near >> shift[4][:3], _NEAR), f"{name}_y", kind=_NEAR)
+    y = register(m, saturate(near >> shift[5][:3], _NEAR), f"{name}_y", kind=_NEAR)
     y = register(m, y + LIMITS_LAYOUT(limits[1]).output_zero, f"{name}_level")
-    low, high = LIMITS_LAYOUT(limits[2]).low, LIMITS_LAYOUT(limits[2]).high
-    return register(m, Mux(y < low, low, Mux(y > high, high, y)), f"{name}_out", kind=Int(8))
+    early, late = LIMITS_LAYOUT(limits[2]), LIMITS_LAYOUT(limits[3])
+    under, over, y = (register(m, value, f"{name}_clamp") for value in (y < early.low, y > early.high, y[:8]))
+    return register(m, Mux(under, late.low, Mux(over, late.high, y)), f"{name}_out", kind=Int(8))

@@ -12,13 +12,14 @@ from operator import or_
 from typing import Any
 
 from amaranth.hdl import Cat, Module, Mux, Signal, signed
-from amaranth.lib import data, memory, wiring
+from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from systolith.hdl.arith.pipeline import Delay, masked, register
 from systolith.hdl.axi.lines import COUNT_BITS
 from systolith.hdl.engine.params import EngineParams
 from systolith.hdl.integers import ceil_log
+from systolith.hdl.network.table import small_table
 from systolith.hdl.stream.slot import buffer
 
 _DEPTH = 32
@@ -28,7 +29,7 @@ PICK_LATENCY = 3
 
 class Skipper(wiring.Component):
     """`start` scans k values once for each `cols` of n. The caller answers `offset`, `latency` cycles later, with
-    `values`.
+    `count` of `values`, and zeros after them.
 
     The last word of each scan is kept even if it is empty, so that every panel has a `last`.
     """
@@ -43,7 +44,8 @@ class Skipper(wiring.Component):
             "values": data.ArrayLayout(element, params.rows),
             "ready": 1,
         }
-        outputs = {"offset": COUNT_BITS, "valid": 1, "last": 1, "row": ceil_log(params.b_words), "value": element}
+        outputs = {"offset": COUNT_BITS, "count": range(params.rows + 1), "valid": 1, "last": 1}
+        outputs |= {"row": ceil_log(params.b_words), "value": element}
         super().__init__({name: In(s) for name, s in inputs.items()} | {name: Out(s) for name, s in outputs.items()})
 
     def _scan(self, m: Module, room: Any) -> tuple[Any, Any]:
@@ -55,6 +57,7 @@ class Skipper(wiring.Component):
             m.d.sync += [n_left.eq(Mux(self.start, self.n - 1, n_left) - p.cols), scanning.eq(self.start | ~n_left[-1])]
         with m.Elif(step):
             m.d.sync += [self.offset.eq(self.offset + p.rows), k_left.eq(k_left - p.rows)]
+        m.d.comb += self.count.eq(Mux(ends, register(m, (self.k - 1)[: ceil_log(p.rows)] + 1, "tail"), p.rows))
         return step, ends
 
     def elaborate(self, platform: Any) -> Module:
@@ -83,12 +86,7 @@ class Skipper(wiring.Component):
 
         # The values wait beside the FIFO, so that its handshake has few loads.
         held = Signal(layout, reset_less=True)
-        m.submodules.values = values = memory.Memory(
-            shape=len(self.values.as_value()), depth=_DEPTH, init=[], attrs={"no_rw_check": 1}
-        )
-        writer, reader = values.write_port(), values.read_port()
-        m.d.comb += [writer.en.eq(1), writer.addr.eq(into.payload.slot), reader.addr.eq(held.slot)]
-        m.d.comb += writer.data.eq(Delay(m, self.values, "values")[3])
+        values = small_table(m, "values", Delay(m, self.values, "values")[3], write=1, to=slot, read=held.slot)
         with m.If(into.valid):
             m.d.sync += slot.eq(slot + 1)
         m.d.comb += [
@@ -102,7 +100,7 @@ class Skipper(wiring.Component):
 
         lowest = register(m, (held.lanes & -held.lanes)[: p.rows], "lowest")
         lane = Cat(Cat(lowest[i] for i in range(p.rows) if i >> bit & 1).any() for bit in range(lane_bits))
-        value = reduce(or_, (masked(reader.data.word_select(i, len(self.value)), lowest[i]) for i in range(p.rows)))
+        value = reduce(or_, (masked(values.word_select(i, len(self.value)), lowest[i]) for i in range(p.rows)))
         m.d.comb += [
             self.row.eq(Delay(m, Cat(lane, register(m, held.word, "picked_word")), "row")[PICK_LATENCY - 1]),
             self.value.eq(Delay(m, value, "value")[PICK_LATENCY - 1]),

@@ -1,4 +1,4 @@
-"""Gathers a layer's windows from the stored feature map.
+"""Walks a layer's windows, two a clock, in the order of the array's passes.
 
 A window is `runs` runs of k bytes, `runs_across` to a row. A pass takes the same `rows` bytes of the same run from each
 of m windows, `width` to a row of the output. Offsets are kept as x within a line and y of the line, so that padding is
@@ -10,75 +10,93 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-from amaranth.hdl import Cat, Module, Mux, Signal, signed
+from amaranth.hdl import Module, Mux, Signal, signed
 
-from systolith.hdl.arith.pipeline import register
+from systolith.hdl.arith.pipeline import Delay, register
 from systolith.hdl.engine.params import EngineParams
 from systolith.hdl.integers import ceil_log
+from systolith.hdl.network.layout import pair_layout
 
 
 @dataclass(frozen=True)
-class Events:
-    """The walker's, a cycle after its handshakes."""
+class _Tile:
+    """Where the next pass starts, and whether it is the first or last of its panel, or the last of all."""
 
-    starting: Any
-    swapped: Any
-    run_closes: Any
-    panel_closes: Any
-    """With `swapped`: this tile is the last of its run, or of its panel."""
-    visit: Any
+    x: Any
+    y: Any
+    opens: Any
+    closes: Any
+    ends: Any
 
 
-def walk_windows(m: Module, p: EngineParams, layer: Any, events: Events) -> tuple[Any, Any, Any]:
-    """The x and y of the current visit, and the layer that it belongs to: the walker may already hold the next."""
-    names = ("x", "y", "x_row", "x_tile", "x_run", "y_run", "x_panel")
-    x, y, x_row, x_tile, x_run, y_run, x_panel = (
-        Signal.like(layer.x_start, name=name, reset_less=True) for name in names
+def _counter(like: Any, name: str) -> Signal:
+    """It ends below 0, so that its sign bit marks the last."""
+    return Signal(signed(len(like) + 1), name=name, reset_less=True)
+
+
+def _walk_tiles(m: Module, p: EngineParams, job: Any, layer: Any, start: Any, taken: Any) -> _Tile:
+    """The tile is ready a cycle after `start`, and three after `taken`."""
+    x_tile, x_run, y_run, x_panel = (
+        Signal.like(layer.x_start, name=name, reset_less=True) for name in ("x_tile", "x_run", "y_run", "x_panel")
     )
-    # Both counters end at -1.
-    windows_left = Signal(signed(len(layer.width) + 1), name="windows_left", reset_less=True)
-    runs_left = Signal(signed(len(layer.runs_across) + 1), name="runs_across_left", reset_less=True)
-    live = layer.shape()(register(m, layer, "live_layer", enable=events.swapped))
-
-    with m.If(events.swapped):
-        m.d.sync += [x.eq(x_tile), x_row.eq(x_tile), y.eq(y_run), windows_left.eq(layer.width - 2)]
-    with m.Elif(events.visit & windows_left[-1]):
-        m.d.sync += [x.eq(x_row), y.eq(y + live.y_step), windows_left.eq(live.width - 2)]
-    with m.Elif(events.visit):
-        m.d.sync += [x.eq(x + live.x_step), windows_left.eq(windows_left - 1)]
-
-    # Swaps are several cycles apart, so the next tile's place is worked out in the cycle after each.
-    moving = register(m, events.swapped, "moving")
-    run_closed, panel_closed = (
-        register(m, events.run_closes, "run_closed"),
-        register(m, events.panel_closes, "panel_closed"),
-    )
+    k_left, n_left, runs_left, across_left = (_counter(job.k, f"scout_{name}") for name in ("k", "n", "runs", "across"))
+    opens, closes = Signal(name="tile_opens"), k_left[-1] & runs_left[-1]
     next_panel = register(m, x_panel + Mux(layer.mode.diagonal, p.cols, 0), "next_panel")
-    next_run = register(m, x_run + layer.run_x_step, "next_run")
+    next_run, next_line = (
+        register(m, x_run + layer.run_x_step, "next_run"),
+        register(m, y_run + layer.run_y_step, "line"),
+    )
+    n_first = job.n - p.cols - 1
+    moves = {"panel": closes, "line": k_left[-1] & across_left[-1], "run": k_left[-1], "tile": 1}
+    to = {name: register(m, taken & condition, f"to_next_{name}") for name, condition in moves.items()}
 
-    def begin_row(at: Any, line: Any) -> None:
-        m.d.sync += [x_run.eq(at), x_tile.eq(at), y_run.eq(line), runs_left.eq(layer.runs_across - 2)]
+    def begin_run(at: Any) -> None:
+        m.d.sync += [x_run.eq(at), x_tile.eq(at), k_left.eq(job.k - p.rows - 1)]
 
-    with m.If(events.starting):
-        m.d.sync += x_panel.eq(layer.x_start)
-        begin_row(layer.x_start, layer.y_start)
-    with m.Elif(moving & panel_closed):
-        m.d.sync += x_panel.eq(next_panel)
-        begin_row(next_panel, layer.y_start)
-    with m.Elif(moving & run_closed & runs_left[-1]):
-        begin_row(x_panel, y_run + layer.run_y_step)
-    with m.Elif(moving & run_closed):
-        m.d.sync += [x_run.eq(next_run), x_tile.eq(next_run), runs_left.eq(runs_left - 1)]
-    with m.Elif(moving):
-        m.d.sync += x_tile.eq(x_tile + p.rows)
-    return x, y, live
+    with m.If(start | to["panel"]):
+        begin_run(at := Mux(start, layer.x_start, next_panel))
+        m.d.sync += [x_panel.eq(at), y_run.eq(layer.y_start), n_left.eq(Mux(start, n_first, n_left - p.cols))]
+        m.d.sync += [across_left.eq(layer.runs_across - 2), runs_left.eq(layer.runs - 2)]
+    with m.Elif(to["line"]):
+        begin_run(x_panel)
+        m.d.sync += [y_run.eq(next_line), across_left.eq(layer.runs_across - 2), runs_left.eq(runs_left - 1)]
+    with m.Elif(to["run"]):
+        begin_run(next_run)
+        m.d.sync += [across_left.eq(across_left - 1), runs_left.eq(runs_left - 1)]
+    with m.Elif(to["tile"]):
+        m.d.sync += [x_tile.eq(x_tile + p.rows), k_left.eq(k_left - p.rows)]
+    with m.If(start | to["tile"]):
+        m.d.sync += opens.eq(start | to["panel"])
+    return _Tile(x_tile, y_run, opens, closes, closes & n_left[-1])
 
 
-def lanes_inside(m: Module, p: EngineParams, x: Any, y: Any, layer: Any) -> Any:
-    """Two cycles later: a bit for each of the `rows` bytes from x, high unless it is padding."""
-    bits = ceil_log(p.rows)
-    after, before = register(m, layer.line_bytes - x, "bytes_after"), register(m, x, "bytes_before")
-    in_map = register(m, y.as_unsigned() < layer.map_bytes.as_unsigned(), "in_map")
-    from_start = (~before[-1] | (before[bits:].all() & (before[:bits] >= p.rows - lane)) for lane in range(p.rows))
-    to_end = (~after[-1] & (after[bits:].any() | (after[:bits] > lane)) for lane in range(p.rows))
-    return register(m, Cat(in_map & start & end for start, end in zip(from_start, to_end, strict=True)), "inside")
+def walk_windows(m: Module, p: EngineParams, job: Any, layer: Any, *, start: Any, room: Any) -> tuple[Any, Any, Any]:
+    """A `pair_layout`; whether it is valid, which needs `room`; and whether `job` and `layer` are still in use."""
+    pair, begin = Signal(pair_layout(p), name="pair"), Signal(name="begin_pass")
+    x, y, x_row = (Signal.like(layer.x_start, name=name, reset_less=True) for name in ("x", "y", "x_row"))
+    row = Signal(ceil_log(p.depth) + 1, name="window", reset_less=True)
+    # Each is three less than the windows that are left, so -1 is two of them and -2 is one.
+    in_line, in_pass = _counter(row, "left_in_line"), _counter(row, "left_in_pass")
+    sweeping, more = Signal(name="sweeping"), Signal(name="more_passes")
+    tile = _walk_tiles(m, p, job, layer, start, begin)
+
+    single = (in_line[-1] & ~in_line[0]) | (in_pass[-1] & ~in_pass[0])
+    step, last = sweeping & room, in_pass[-1] & (~in_pass[0] | ~in_line[-1] | in_line[0])
+    full_line = register(m, layer.width - 3, "full_line")
+    with m.If(~sweeping):
+        m.d.sync += [x.eq(tile.x), x_row.eq(tile.x), y.eq(tile.y), row.eq(0), in_line.eq(full_line)]
+        m.d.sync += in_pass.eq(job.m[: len(row)] - 3)
+    with m.Elif(room):
+        m.d.sync += [row.eq(row + Mux(single, 1, 2)), in_pass.eq(in_pass + Mux(single, -1, -2))]
+        with m.If(in_line[-1]):
+            m.d.sync += [x.eq(x_row), y.eq(y + layer.y_step), in_line.eq(full_line)]
+        with m.Else():
+            m.d.sync += [x.eq(x + layer.x_step.shift_left(1)), in_line.eq(in_line - 2)]
+
+    settling = Delay(m, begin, "settling", control=True)
+    m.d.comb += begin.eq(more & ~sweeping & ~settling[1] & ~settling[2])
+    m.d.sync += [sweeping.eq(begin | (sweeping & ~(room & last))), more.eq(start | (more & ~(begin & tile.ends)))]
+    opens, closes = (register(m, mark, "pass_mark", enable=begin) for mark in (tile.opens, tile.closes))
+    fields = {"x": x, "y": y, "row": row, "single": single, "last": last, "opens": opens, "closes": closes}
+    m.d.comb += [pair[name].eq(value) for name, value in fields.items()]
+    return pair, step, start | more | sweeping

@@ -29,7 +29,8 @@ class Inference(Job):
         self.program, self.engine, self.count = program, program.engine, len(inputs)
         network = program.network
         self.golden = run_network(network, inputs).reshape(self.count, -1)
-        zero = np.full((self.count, 1), network.tensors[network.input.tensor].zero_point, np.int8)
+        self.input_zero = network.tensors[network.input.tensor].zero_point
+        zero = np.full((self.count, 1), self.input_zero, np.int8)
         self.stored = np.hstack([inputs.reshape(self.count, -1), zero])[:, program.input_order]
         self.layer_cycles = sum(layer.predicted_cycles for layer in program.layers)
         self.profiled = min(self.count, max(1, _PROFILED_CYCLES // self.layer_cycles))
@@ -40,7 +41,12 @@ class Inference(Job):
         side, size = ("a", self.engine.rows) if kind == Kind.LOAD_A else ("b", self.engine.cols)
         for start in range(0, len(content), _LONGEST_LINE):
             part = content[start : start + _LONGEST_LINE]
-            yield descriptor(kind, m=1, k=len(part), c=source + start, **{side: word + start // size}), part
+            yield (
+                descriptor(
+                    kind, m=1, k=len(part), n=self.input_zero % 256, c=source + start, **{side: word + start // size}
+                ),
+                part,
+            )
 
     def copies(self, target: int = 0) -> list[tuple[bytes, int, int]]:
         """Descriptors that deliver the output tensor, each with its rows and columns. They touch no byte past it."""

@@ -22,14 +22,15 @@ _LEAST_GAIN = 0.02  # interleaved layers share one figure for their cycles, whic
 
 
 def _reads(p: EngineParams, block: Sweep) -> list[slice]:
-    """The bytes that a block gathers, line by line."""
+    """The words that a block gathers from, line by line. The zero map of a word must not change while it is read."""
     at = block.fields
     kernel_rows = range(ceil_div(at["runs"], at["runs_across"]))
     lines = {at["y_start"] + y * at["y_step"] + r * at["run_y_step"] for y in range(block.height) for r in kernel_rows}
     last_run = at["x_start"] + (block.width - 1) * at["x_step"] + (at["runs_across"] - 1) * at["run_x_step"]
     run = ceil_div(block.k, p.rows) * p.rows + (len(block.words) - 1) * p.cols * bool(block.mode & Mode.DIAGONAL)
     left, right = max(0, at["x_start"]), min(max(0, last_run + run), at["line_bytes"])
-    return [slice(at["base"] + y + left, at["base"] + y + right) for y in lines if 0 <= y < at["map_bytes"]]
+    starts = (at["base"] + y for y in lines if 0 <= y < at["map_bytes"])
+    return [slice((y + left) // p.rows * p.rows, ceil_div(y + right, p.rows) * p.rows) for y in starts]
 
 
 def _writes(block: Sweep) -> slice:

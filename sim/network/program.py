@@ -165,9 +165,12 @@ def compile_network(network: Network, p: EngineParams, *, zero_skip: bool = True
 
     memory, placed = _WeightMemory(p.cols), []
     identity = memory.add(tiles(np.eye(p.rows, dtype=np.int8), p.cols).swapaxes(0, 1))
+    stored_zeros = {network.input.tensor: network.tensors[network.input.tensor].zero_point}
     for name, layer in named:
         sweeps = sweeps_of(p, network, layer, addresses)
-        sweeps = [skipping(p, sweep) for sweep in sweeps] if zero_skip and len(sweeps) == 1 else sweeps
+        stored_zeros[layer.name] = sweeps[0].requantiser.zero_point
+        if zero_skip:
+            sweeps = [skipping(p, sweep, stored_zeros[layer.inputs[0]]) for sweep in sweeps]
         start, blocks = memory.words, _placed_blocks(p, name, layer, sweeps, addresses, memory)
         placed.append(_Blocks(name, blocks, (memory.words - start) * p.cols))
 

@@ -93,11 +93,15 @@ def convolution(p: EngineParams, layer: Conv, input_zero: int, *, pooled: bool =
     )
 
 
-def skipping(p: EngineParams, sweep: Sweep) -> Sweep:
-    """The same sweep, skipping zeros if it is a fully connected layer. Each panel then takes whole words of A."""
+def skipping(p: EngineParams, sweep: Sweep, stored_zero: int) -> Sweep:
+    """The same sweep, skipping what zeros it can. Its input was stored with `stored_zero` as the zero point.
+
+    In a fully connected layer, each panel then takes whole words of A.
+    """
     plain = sweep.fields["x_start"] == sweep.fields["y_start"] == 0 and sweep.k == sweep.fields["map_bytes"]
     if sweep.mode or not plain or (sweep.height, sweep.width, sweep.fields["runs"]) != (1, 1, 1):
-        return sweep
+        mapped = stored_zero == sweep.input_zero and not sweep.mode & Mode.LOOKUP
+        return replace(sweep, mode=sweep.mode | Mode.SKIP_VECTORS * mapped)
     return replace(sweep, words=np.pad(sweep.words, ((0, 0), (0, -sweep.k % p.rows), (0, 0))), mode=Mode.SKIP_ZEROS)
 
 
@@ -174,11 +178,12 @@ def _average(p: EngineParams, layer: AveragePool, zero: int) -> list[Sweep]:
     return sweeps
 
 
-def _maximum(p: EngineParams, layer: MaxPool) -> Sweep:
+def _maximum(p: EngineParams, layer: MaxPool, zero: int) -> Sweep:
     """Values are taken from 0 to 255, so padding, which is 0, never wins."""
     channels = layer.window.view[2]
-    unity = Requantiser(np.full(channels, INT32_MAX), np.zeros(channels, int), 0, layer.low, layer.high)
-    sweep = _diagonal(p, layer.window, np.ones((layer.window.taps, channels)), np.full(channels, -128), unity, -128)
+    unity = Requantiser(np.full(channels, INT32_MAX), np.zeros(channels, int), zero, layer.low, layer.high)
+    ones, bias = np.ones((layer.window.taps, channels)), np.full(channels, -128 - zero)
+    sweep = _diagonal(p, layer.window, ones, bias, unity, -128)
     return replace(sweep, mode=sweep.mode | Mode.MAXIMUM)
 
 
@@ -223,5 +228,5 @@ def sweeps_of(p: EngineParams, network: Network, layer: Layer, addresses: dict[s
     if isinstance(layer, AveragePool):
         return _average(p, layer, source.zero_point)
     if isinstance(layer, MaxPool):
-        return [_maximum(p, layer)]
+        return [_maximum(p, layer, source.zero_point)]
     return [_add(p, layer, source.size, addresses)]
