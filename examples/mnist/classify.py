@@ -15,6 +15,11 @@ from systolith.toolchain.datasheet import markdown_table
 HERE = Path(__file__).parent
 
 
+def _lines(report: dict[str, Any]) -> list[dict[str, Any]]:
+    whole = {"name": "All, with input and output", "cycles": round(report["cycles_per_inference"])}
+    return [*report["layers"], report | whole]
+
+
 def main(picture: Path, **engine: Any) -> None:
     pixels = read_samples(picture, (1, 28, 28))
     if pixels.mean() > 127:  # the network knows light digits on a dark ground
@@ -24,15 +29,13 @@ def main(picture: Path, **engine: Any) -> None:
     )
     print(f"The digit is {skipping['class']}.\n")
 
-    rows = [(a["name"], a["cycles"], b["cycles"]) for a, b in zip(dense["layers"], skipping["layers"], strict=True)]
-    rows.append(
-        ("All, with input and output", round(dense["cycles_per_inference"]), round(skipping["cycles_per_inference"]))
-    )
-    print(
-        markdown_table(
-            ["Layer", "Dense cycles", "Skipping", "Gain"], ([*row, f"{row[1] / row[2]:.2f}x"] for row in rows)
-        )
-    )
+    # A no-op saves no cycle: the array runs as it does when dense, and multipliers that meet zeros hold still.
+    rows = [
+        [a["name"], a["cycles"], f"{a['cycles']} ({a['multipliers_still']:.0%} still)", b["cycles"]]
+        for a, b in zip(_lines(dense), _lines(skipping), strict=True)
+    ]
+    table = ([*row, f"{row[1] / row[3]:.2f}x"] for row in rows)
+    print(markdown_table(["Layer", "Dense cycles", "No-op only", "Skipping", "Gain"], table))
 
 
 if __name__ == "__main__":

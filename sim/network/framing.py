@@ -12,7 +12,7 @@ from systolith.hdl.integers import ceil_div
 from systolith.sim.beats import Array, Beats
 from systolith.sim.engine.descriptors import descriptor, ending
 from systolith.sim.engine.framing import command_lines, command_words
-from systolith.sim.engine.rig import REPORT_BEATS, RigHost, read_reports
+from systolith.sim.engine.rig import RigHost, read_reports, report_beats
 from systolith.sim.job import Job
 from systolith.sim.network.model import run_network
 from systolith.sim.network.program import Program
@@ -76,19 +76,23 @@ class Inference(Job):
         return self.program.weights.size + (self.count + self.profiled) * each + 1000 * self.runs
 
     def measured(self, outputs: dict[str, Beats]) -> dict[str, Any]:
-        """A layer that runs alone waits for its first descriptor, which a whole list fetches ahead: that is left
-        out.
-        """
+        """A layer that runs alone waits for its first descriptor, which a whole list hides: that is left out."""
         counters = read_reports(self.engine, outputs["report"])[1:, 1:]
-        whole, alone = counters[: self.count], counters[self.count :].reshape(self.profiled, -1, len(CAUSES))[:, 1:]
-        layers = (alone.sum(2) - alone[..., list(CAUSES).index("sequencing")]).mean(0)
-        return {
-            "cycles_per_inference": float(whole.sum(1).mean()),
-            "layers": [
-                {"name": layer.name, "cycles": round(float(c))}
-                for layer, c in zip(self.program.layers, layers, strict=True)
-            ],
-        }
+        parts = counters[self.count :].reshape(self.profiled, -1, counters.shape[1])[:, 1:]
+        means = counters[: self.count].mean(0), *parts.mean(0)
+        whole, *alone = (dict(zip(self.engine.counters, run.tolist(), strict=True)) for run in means)
+
+        def cycles(run: dict[str, float]) -> float:
+            return sum(run[cause] for cause in CAUSES)
+
+        def still(run: dict[str, float]) -> dict[str, float]:
+            return {"multipliers_still": run["still"] / run["busy"] / self.engine.mesh.element_rows}
+
+        layers = [
+            {"name": layer.name, "cycles": round(cycles(run) - run["sequencing"])} | still(run)
+            for layer, run in zip(self.program.layers, alone, strict=True)
+        ]
+        return {"cycles_per_inference": cycles(whole)} | still(whole) | {"layers": layers}
 
     def figures(self, result: Array, cycles: int | None) -> dict[str, Any]:
         return {}
@@ -133,7 +137,7 @@ class MemoryInference(Inference):
         return {"memory": Beats.packets(tiles(self.sums.view(np.uint8), self.host.bus).swapaxes(0, 1))}
 
     def counts(self) -> dict[str, int]:
-        return {"memory": self.count * ceil_div(self.output_bytes, self.host.bus), "report": self.runs * REPORT_BEATS}
+        return {"memory": self.count * ceil_div(self.output_bytes, self.host.bus), "report": self.runs * report_beats(self.engine)}
 
     def result(self, outputs: dict[str, Beats]) -> Array:
         return outputs["memory"].data.reshape(self.count, -1)[:, : self.output_bytes : 4].view(np.int8)
@@ -178,7 +182,7 @@ class StreamedInference(Inference):
         return {"result": Beats.of(np.pad(self.sums, ((0, 0), (1, 0)))[:, places.data], places.last)}
 
     def counts(self) -> dict[str, int]:
-        return {"result": self.count * len(self._places()), "report": self.runs * (1 + len(CAUSES))}
+        return {"result": self.count * len(self._places()), "report": self.runs * report_beats(self.engine)}
 
     def result(self, outputs: dict[str, Beats]) -> Array:
         order = np.argsort(self._places().data, axis=None)[-self.golden.shape[1] :]

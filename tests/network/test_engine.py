@@ -125,9 +125,9 @@ class Builder:
             self.requantiser(self.shape[2], 1.5),
         )
 
-    def residual(self):
+    def residual(self, window=None):
         earlier = self.last
-        self.conv(Window(self.shape), self.shape[2])
+        self.conv(window or Window(self.shape), self.shape[2])
         tables = self.rng.integers(-(2**26), 2**26, (2, 256), np.int32)
         tables[self.rng.integers(2)] = self.rng.choice([-1, 1]) * (np.arange(-128, 128) - self.zero() << 19)
         by = Requantiser(*(np.full(self.shape[2], part, np.int32) for part in fixed_point(1.3 * 2**-20)), self.zero())
@@ -194,6 +194,50 @@ def test_a_zero_costs_no_cycle_in_a_fully_connected_layer():
     )
     assert full - skipped == pytest.approx(full * 200 / 400, rel=0.06) and full <= 1.02 * unskipped
     check(network, builder.inputs(1, zeros=1))
+
+
+@pytest.mark.parametrize("kind", [Conv, Depthwise])
+def test_a_zero_vector_costs_no_cycle_in_a_convolution(kind):
+    builder = Builder(6, (6, 24, 8))
+    builder.weighted(kind, Window((6, 24, 8), (3, 3)), 8, 8 if kind is Conv else 1)
+    zero, dense = builder.tensors["x"].zero_point, builder.inputs(1, zeros=0)
+    dense[dense == zero] = zero + 1
+    sparse = np.where(np.arange(24)[:, None] // 4 == 3, np.int8(zero), dense)
+    full, skipped, unskipped = (
+        check(builder.network(), x, zero_skip=on)["layers"][0]["cycles"]
+        for x, on in [(dense, True), (sparse, True), (sparse, False)]
+    )
+    # Each of 4 rows of windows has 18 passes, and all but the last meet 4 zero vectors.
+    assert full == unskipped and full - skipped == pytest.approx(4 * 17 * 4, abs=4)
+
+
+@settings(max_examples=40)
+@given(st.integers(0, 2**20), st.sampled_from([1, 2, 3, 4, 8]), st.lists(st.sampled_from(KINDS), max_size=2))
+def test_zero_vectors_between_layers(seed, channels, kinds):
+    """Blank patches stay blank through an unbiased layer, and each input finds the last one's flags in the map."""
+    builder = Builder(seed, (7, 23, channels))
+    builder.conv(outputs=int(builder.rng.choice([2, 3, 4, 8, 9]))).layers[0].bias[:] = 0
+    for kind in ("conv", *kinds):
+        getattr(builder, kind)()
+    blank = builder.rng.random((3, 2, 4, 1)) < 0.7
+    blank = blank.repeat(4, axis=1).repeat(6, axis=2)[:, :7, :23]
+    check(builder.network(), np.where(blank, np.int8(builder.tensors["x"].zero_point), builder.inputs(3, zeros=0.6)))
+
+
+def test_the_counter_of_still_multipliers():
+    builder = Builder(7, (1, 20, 4)).conv(Window((1, 20, 4)), 4)
+    inputs = builder.inputs(1, zeros=0.8)
+    zeros = (inputs == builder.tensors["x"].zero_point).reshape(20, ENGINE.mesh.element_rows, -1).all(2)
+    # One pass over 20 windows, whose first meets new weights. The copy of the 80 outputs then takes 20 more visits.
+    expected = (zeros[1:] & zeros[:-1]).mean(1).sum() / 40
+    assert expected > 0 and check(builder.network(), inputs)["multipliers_still"] == pytest.approx(expected)
+
+
+def test_an_add_runs_inside_the_convolution_before_it():
+    builder = Builder(8, (12, 24, 8))
+    builder.residual(Window((12, 24, 8), (3, 3), padding=(1, 1, 1, 1)))
+    (layer,) = check(builder.network(), builder.inputs())["layers"]
+    assert layer["name"] == "Conv 0 + Add 1"
 
 
 def test_a_network_too_big_is_told_the_bytes_that_it_needs():
