@@ -1,4 +1,4 @@
-"""Fixed places for the multipliers and RAMs of an engine that fills an ECP5-85F.
+"""Fixed places for the multipliers and RAMs of an array that fills an ECP5-85F.
 
 Left to itself, nextpnr scatters the array's neighbours across the chip, and the wires no longer route. So the array
 lies as it is drawn, with each column's weights and sums above and below it, and all else in a strip on the left:
@@ -25,36 +25,43 @@ _SITES = {
     "MULT18X18D": [(x + i, y, f"MULT18_{i}") for y in (10, 34, 58) for x in _BLOCKS for i in (0, 1, 4, 5)],
     "DP16KD": [(x + 2 * i, y, f"EBR{i}") for y in (22, 46, 70, 82) for x in _BLOCKS for i in range(4)],
 }
-_LEFT, _RIGHT = 18, 121
+_ELEMENT = r"array\.pe_(\d+)_(\d+)_"
+
+LARGE_ARRAY = 96
+"""The fewest PEs with a DSP each that are worth a plan."""
 
 
-def _wishes(element_rows: int, cols: int) -> dict[str, Callable[..., tuple[float, float]]]:
-    """From the numbers in a cell's name to where it would best be."""
+def _wishes(element_rows: int, cols: int, *, strip: bool) -> dict[str, Callable[..., tuple[float, float]]]:
+    """From the numbers in a cell's name to where it would best be. A wish beyond the edge outbids the others."""
+    left, right = 18 if strip else 9, 121
 
     def x(column: float) -> float:
-        return _LEFT + (_RIGHT - _LEFT) * (column + 0.5) / cols
+        return left + (right - left) * (column + 0.5) / cols
 
     def y(row: float) -> float:
         return 10 + 48 * (row + 1) / element_rows
 
     return {
-        r"array\.pe_(\d+)_(\d+)_": lambda row, column: (x(column), y(row)),
+        _ELEMENT: lambda row, column: (x(column), y(row)),
         r"array\.w_pair_(\d+)_": lambda column: (x(column + 0.5), -20),
         r"array\.a_pair_(\d+)_": lambda row: (x(-1), y(row)),
         r"\.lane_(\d+)_product": lambda lane: (-20, 52 + 60 * (lane // 2)),
         r"\.lane_(\d+)_table": lambda lane: (0, 80),
         r"weights\.bank_(\d+)_": lambda column: (x(column + 0.5), 44),
         r"activations\.lane_(\d+)\.": lambda lane: (-10, 26 + lane),
+        r"activations\.bank_": lambda: (-10, 34),
         r"zero_map_": lambda: (0, 70),
         r"bank\.column_(\d+)\.": lambda column: (x(column), 90),
-        r"queue\.bank_(\d+)\.": lambda column: (x(column) / 3 + (20 if column else 45), 130),
+        r"queue\.bank_(\d+)\.": lambda column: (
+            (x(column) / 3 + (20 if column else 45), 130) if strip else (x(column), 130)
+        ),
     }
 
 
 def _assign(wishes: list[tuple[float, float]], sites: list[tuple[int, int, str]]) -> list[int]:
     """A site for each wish. Two cells trade places for as long as that lowers their squared distances."""
     cost = np.zeros((len(sites), len(sites)))
-    cost[: len(wishes)] = np.square(np.array(wishes)[:, None] - [site[:2] for site in sites]).sum(2)
+    cost[: len(wishes)] = np.square(np.reshape(wishes, (-1, 1, 2)) - [site[:2] for site in sites]).sum(2)
     chosen = np.arange(len(sites))
     while True:
         saving = cost[:, chosen].diagonal()[:, None] - cost[:, chosen]
@@ -64,17 +71,28 @@ def _assign(wishes: list[tuple[float, float]], sites: list[tuple[int, int, str]]
         chosen[[first, second]] = chosen[[second, first]]
 
 
-def floorplanned(netlist: bytes, element_rows: int, cols: int) -> bytes:
-    """Yosys's JSON with a site for each block that the plan knows. nextpnr places the others."""
-    design, wishes = json.loads(netlist), _wishes(element_rows, cols)
+def floorplanned(netlist: bytes) -> bytes:
+    """Yosys's JSON for an ECP5-85F, with a site for each block that the plan knows. nextpnr places the others.
+
+    A design without one large array comes back as it is.
+    """
+    design = json.loads(netlist)
+    cells = {name: cell for module in design["modules"].values() for name, cell in module["cells"].items()}
+    blocks = {name: cell for name, cell in cells.items() if cell["type"] in _SITES}
+    elements = [tuple(map(int, match.groups())) for name in blocks if (match := re.search(_ELEMENT, name))]
+    if len(set(elements)) < max(len(elements), LARGE_ARRAY):
+        return netlist
+    element_rows, cols = (np.max(elements, axis=0) + 1).tolist()
+    wishes = _wishes(element_rows, cols, strip=any("activations." in name for name in blocks))
     for kind, sites in _SITES.items():
         wanted = [
             (cell, wish(*map(int, match.groups())))
-            for name, cell in design["modules"]["top"]["cells"].items()
-            if cell["type"] == kind
+            for name, cell in blocks.items()
             for pattern, wish in wishes.items()
-            if (match := re.search(pattern, name))
+            if cell["type"] == kind and (match := re.search(pattern, name))
         ]
+        if len(wanted) > len(sites):
+            return netlist  # for nextpnr to say what ran out
         for (cell, _), site in zip(wanted, _assign([place for _, place in wanted], sites), strict=True):
             cell["attributes"]["BEL"] = "X{}/Y{}/{}".format(*sites[site])
     return json.dumps(design).encode()
