@@ -1,11 +1,13 @@
 """Seeded properties over parameters and shapes. The reference here is Python's own integers."""
 
+from dataclasses import replace
+
 import numpy as np
-from hypothesis import given, settings
+from hypothesis import given, reject, settings
 from hypothesis import strategies as st
 
 import systolith
-from systolith import MeshParams
+from systolith import MeshParams, SystolithError
 from systolith.cocotb_tests.systolic.products import random_operands
 from systolith.sim.backends.choose import play
 from systolith.sim.systolic.framing import mesh_product
@@ -35,6 +37,16 @@ def meshes(draw):
     )
 
 
+@st.composite
+def mixed_meshes(draw):
+    """Too few DSPs for the PEs. Winograd's corrections must have theirs."""
+    params = replace(draw(meshes()), dataflow="ws", family=draw(st.sampled_from(["ecp5", "ice40", "gowin"])))
+    try:
+        return replace(params, max_dsps=draw(st.integers(1, max(1, params.dsp_blocks - 1))))
+    except SystolithError:
+        reject()
+
+
 def reference(params, a, b):
     low, high = params.result.low, params.result.high
     sums = [[sum(x * y for x, y in zip(row, col, strict=True)) for col in b.T.tolist()] for row in a.tolist()]
@@ -51,7 +63,7 @@ def test_the_model_is_exact(params, shape, seed):
 
 
 @settings(max_examples=80)
-@given(meshes(), SHAPES, st.integers(0, 99))
+@given(meshes() | mixed_meshes(), SHAPES, st.integers(0, 99))
 def test_the_rtl_is_right_and_on_time(params, shape, seed):
     a, b = random_operands(np.random.default_rng(seed), params, *shape)
     job = mesh_product(params, a, b)
