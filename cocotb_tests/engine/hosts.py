@@ -15,7 +15,7 @@ from systolith.cocotb_tests.axi_memory import AxiMemory
 from systolith.cocotb_tests.bench import Bench, Stalls
 from systolith.hdl.cluster.params import ClusterParams
 from systolith.hdl.engine import format
-from systolith.hdl.engine.format import CAUSES, Fault, Flag, Kind, Register
+from systolith.hdl.engine.format import CAUSES, COUNTERS, Fault, Flag, Kind, Register
 from systolith.hdl.integers import ceil_div
 from systolith.sim.beats import Array, Beats
 from systolith.sim.cluster.framing import cluster_product
@@ -97,8 +97,8 @@ class StreamHost(Host):
 
     async def _exchange(self, command: Beats) -> tuple[Fault, dict[str, int], Beats]:
         self.bench.send({"command": command})
-        outputs = await self.bench.receive({"report": 1 + len(CAUSES)}, _PATIENCE)
-        fault, *counters = outputs["report"].data.ravel().tolist()
+        outputs = await self.bench.receive({"report": 1 + len(COUNTERS)}, _PATIENCE)
+        fault, *counters = outputs["report"].data.ravel().tolist()[: 1 + len(CAUSES)]
         return Fault(fault), dict(zip(CAUSES, counters, strict=True)), outputs["result"]
 
     async def run(self, steps: Sequence[Step]) -> Run:

@@ -30,11 +30,10 @@ def main(picture: Path, **engine: Any) -> None:
     print(f"The digit is {skipping['class']}.\n")
 
     # A no-op saves no cycle: the array runs as it does when dense, and multipliers that meet zeros hold still.
-    rows = [
-        [a["name"], a["cycles"], f"{a['cycles']} ({a['multipliers_still']:.0%} still)", b["cycles"]]
-        for a, b in zip(_lines(dense), _lines(skipping), strict=True)
-    ]
-    table = ([*row, f"{row[1] / row[3]:.2f}x"] for row in rows)
+    table = []
+    for plain, skipped in zip(_lines(dense), _lines(skipping), strict=True):
+        before, after, still = plain["cycles"], skipped["cycles"], plain["multipliers_still"]
+        table.append([plain["name"], before, f"{before} ({still:.0%} still)", after, f"{before / after:.2f}x"])
     print(markdown_table(["Layer", "Dense cycles", "No-op only", "Skipping", "Gain"], table))
 
 

@@ -52,6 +52,9 @@ CAUSES = {
 }
 """Each cycle of a run counts under the first of these that holds."""
 
+COUNTERS = (*CAUSES, "still")
+"""`still` adds up, over the busy cycles, the rows of multipliers whose operands did not move. It needs `networks`."""
+
 COUNTER_BITS = 40
 REGISTER_ADDRESS_BITS = 8
 
@@ -65,7 +68,7 @@ class Register(IntEnum):
     CURRENT = 0x0C
     SHAPE = 0x10
     COUNTERS = 0x20
-    """One for each of `CAUSES`, as a low and a high word."""
+    """One for each of the module's `COUNTERS`, as a low and a high word."""
 
 
 START, INTERRUPT_ENABLE = 1, 2

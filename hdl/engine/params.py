@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields, replace
 from typing import Any, ClassVar, Literal, Self
 
 from systolith.hdl.axi.wires import lite_slave_wires, master_wires
-from systolith.hdl.engine.format import CAUSES, COUNTER_BITS, REGISTER_ADDRESS_BITS
+from systolith.hdl.engine.format import COUNTER_BITS, COUNTERS, REGISTER_ADDRESS_BITS
 from systolith.hdl.errors import SystolithError
 from systolith.hdl.integers import Int, ceil_div, ceil_log
 from systolith.hdl.network.format import GROUPS, MULTIPLIER_BITS
@@ -78,11 +78,6 @@ class EngineParams(OperandParams):
         if (self.a_bits, self.b, self.result, self.longest_k) != (8, Int(8), Int(32), 1 << 16):
             return "it needs 8-bit operands, a signed B and the default sums"
         return None
-
-    @property
-    def counters(self) -> tuple[str, ...]:
-        """`still` adds up, over the busy cycles, the rows of multipliers whose operands did not move."""
-        return (*CAUSES, "still") if self.networks else tuple(CAUSES)
 
     @property
     def requantisers(self) -> int:
@@ -187,7 +182,7 @@ class EngineParams(OperandParams):
         return (
             "Send a list of descriptors on `command`, a 32-bit word a beat, each load followed by its data, a memory\n"
             "word a beat, with `tlast` on the list's last beat. `report` then gives the fault and the counters\n"
-            f"({', '.join(self.counters)}). Systolith's docs/engine.md gives the formats.\n"
+            f"({', '.join(COUNTERS)}). Systolith's docs/engine.md gives the formats.\n"
         )
 
     @classmethod

@@ -16,7 +16,7 @@ from amaranth.lib.wiring import In, Out
 
 from systolith.hdl.arith.pipeline import Delay, register
 from systolith.hdl.engine.descriptor import step_layout
-from systolith.hdl.engine.format import CAUSES, COUNTER_BITS, Fault, Kind
+from systolith.hdl.engine.format import CAUSES, COUNTER_BITS, COUNTERS, Fault, Kind
 from systolith.hdl.engine.params import EngineParams
 from systolith.hdl.network.format import MOST_AHEAD
 
@@ -51,7 +51,7 @@ class Sequencer(wiring.Component):
             | {name: In(1) for name in units}
             | {name: Out(1) for name in ("load", "multiply", "running", "stopping", "finished", "in_layers")}
             | {"still": In(range(params.rows + 1)), "fault": Out(FAULT)}
-            | {"counters": Out(data.ArrayLayout(COUNTER_BITS, len(params.counters)))}
+            | {"counters": Out(data.ArrayLayout(COUNTER_BITS, len(COUNTERS)))}
         )
 
     def elaborate(self, platform: Any) -> Module:
@@ -125,4 +125,4 @@ class Sequencer(wiring.Component):
         if self.params.networks:
             still = Signal(COUNTER_BITS, name="count_still")
             m.d.sync += still.eq(Mux(clear, 0, still + self.still))
-            m.d.comb += self.counters[len(CAUSES)].eq(still)
+            m.d.comb += self.counters[COUNTERS.index("still")].eq(still)

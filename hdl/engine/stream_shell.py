@@ -8,6 +8,7 @@ from amaranth.hdl import Array, Cat, Module, Mux, Signal, signed
 from amaranth.lib import wiring
 
 from systolith.hdl.arith.pipeline import Delay, masked, register
+from systolith.hdl.engine.format import COUNTERS
 from systolith.hdl.engine.params import EngineParams
 from systolith.hdl.engine.units import Units
 from systolith.hdl.stream.queue import tokens
@@ -56,7 +57,7 @@ def attach_streams(m: Module, p: EngineParams, ports: Any, units: Units) -> None
     ended = Signal(init=1)
     with m.If(fired(command)):
         m.d.sync += ended.eq(command.payload.last)
-    values, index = Array([sequencer.fault, *sequencer.counters]), Signal(range(1 + len(p.counters)))
+    values, index = Array([sequencer.fault, *sequencer.counters]), Signal(range(1 + len(COUNTERS)))
     with m.FSM(name="host"):
         with m.State("IDLE"), m.If(command.valid):
             m.next = "START"
@@ -86,5 +87,5 @@ def attach_streams(m: Module, p: EngineParams, ports: Any, units: Units) -> None
                     m.next = "FETCH"
     m.d.comb += [
         report.payload.data.eq(register(m, values[index], "reported")),
-        report.payload.last.eq(index == len(p.counters)),
+        report.payload.last.eq(index == len(COUNTERS)),
     ]

@@ -40,6 +40,7 @@ def profile(
     fault: int, counters: Sequence[int], full_cycles: int, meanings: Mapping[str, str] = MEANINGS
 ) -> dict[str, Any]:
     """The cycles of a run by cause, and the cause that lost most. `full_cycles` is what the MACs would take at peak."""
+    counters = counters[: len(CAUSES)]
     cycles = dict(zip(CAUSES, counters, strict=True))
     causes = {"busy": full_cycles, "padding": cycles.pop("busy") - full_cycles} | cycles
     worst = max(list(causes)[1:], key=causes.__getitem__)

@@ -10,7 +10,7 @@ import numpy as np
 
 from systolith.hdl.axi.rig import RigParams
 from systolith.hdl.engine.blocking import Blocking
-from systolith.hdl.engine.format import CAUSES, DESCRIPTOR_BYTES, PRODUCT_SIZE_BITS, Flag, Kind
+from systolith.hdl.engine.format import COUNTERS, DESCRIPTOR_BYTES, PRODUCT_SIZE_BITS, Flag, Kind
 from systolith.hdl.engine.params import EngineParams
 from systolith.hdl.errors import SystolithError
 from systolith.hdl.integers import ceil_div
@@ -136,7 +136,7 @@ class StreamedProduct(EngineProduct):
         return Beats.packets(tiles(c, self.engine.cols))
 
     def counts(self) -> dict[str, int]:
-        return {"result": self.m * ceil_div(self.n, self.engine.port("result").lanes), "report": 1 + len(CAUSES)}
+        return {"result": self.m * ceil_div(self.n, self.engine.port("result").lanes), "report": 1 + len(COUNTERS)}
 
     @property
     def cycles(self) -> int:

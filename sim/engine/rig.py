@@ -7,7 +7,7 @@ import numpy as np
 from systolith.hdl.axi.rig import Action, RigParams
 from systolith.hdl.cluster.params import ClusterParams
 from systolith.hdl.engine import format
-from systolith.hdl.engine.format import CAUSES, Register
+from systolith.hdl.engine.format import COUNTERS, Register
 from systolith.hdl.engine.params import EngineParams
 from systolith.hdl.errors import SystolithError
 from systolith.hdl.integers import ceil_div
@@ -15,7 +15,7 @@ from systolith.sim.beats import Array, Beats
 from systolith.sim.systolic.framing import tiles
 
 _MEMORY_SIZES = (1 << 22, 1 << 26, 1 << 30)  # few, because each needs a simulator of its own
-_REPORTED = (Register.STATUS, *range(Register.COUNTERS, Register.COUNTERS + 8 * len(CAUSES), 4))
+_REPORTED = (Register.STATUS, *range(Register.COUNTERS, Register.COUNTERS + 8 * len(COUNTERS), 4))
 REPORT_BEATS = len(_REPORTED)
 
 Sequenced = EngineParams | ClusterParams
@@ -68,6 +68,6 @@ def read_reports(engine: Sequenced, report: Beats) -> Array:
     """For each run: the fault, then the counters."""
     values = report.data.astype(np.int64).ravel()
     if not engine.axi_bits:
-        return values.reshape(-1, 1 + len(CAUSES))
+        return values.reshape(-1, 1 + len(COUNTERS))
     runs = values.reshape(-1, REPORT_BEATS)
     return np.hstack([runs[:, :1] >> format.FAULT_SHIFT, runs[:, 1::2] | runs[:, 2::2] << 32])

@@ -14,6 +14,7 @@ from systolith.sim.network.steps import Sweep, part_of
 
 _DESCRIPTOR_CYCLES = 120  # to fetch and decode one, from a memory with 32 cycles of latency
 _BLOCK_CYCLES = 160  # a block must keep the array busy for long enough to hide the next one's descriptor
+_FEWEST_WINDOWS = 32  # some of each pass cannot be skipped
 _PIPELINE_CYCLES = 48  # the sequencer, the memories and the requantisers
 
 
@@ -31,7 +32,7 @@ def _panel_cycles(p: EngineParams, sweep: Sweep, m: int) -> int:
 
 def blocks_of(p: EngineParams, sweep: Sweep) -> list[Sweep]:
     """Small blocks, because their readers wait until they are stored, but not so small as to starve the array."""
-    m = 2 * _array_timing(p)[0]
+    m = max(_FEWEST_WINDOWS, 2 * _array_timing(p)[0])
     while m < p.depth and len(sweep.words) * _panel_cycles(p, sweep, m) < _BLOCK_CYCLES:
         m *= 2
     m, height, width = min(m, p.depth), sweep.height, sweep.width

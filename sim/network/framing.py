@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from systolith.hdl.engine.format import CAUSES, Flag, Kind
+from systolith.hdl.engine.format import CAUSES, COUNTERS, Flag, Kind
 from systolith.hdl.integers import ceil_div
 from systolith.sim.beats import Array, Beats
 from systolith.sim.engine.descriptors import descriptor, ending
 from systolith.sim.engine.framing import command_lines, command_words
-from systolith.sim.engine.rig import RigHost, read_reports, report_beats
+from systolith.sim.engine.rig import REPORT_BEATS, RigHost, read_reports
 from systolith.sim.job import Job
 from systolith.sim.network.model import run_network
 from systolith.sim.network.program import Program
@@ -80,7 +80,7 @@ class Inference(Job):
         counters = read_reports(self.engine, outputs["report"])[1:, 1:]
         parts = counters[self.count :].reshape(self.profiled, -1, counters.shape[1])[:, 1:]
         means = counters[: self.count].mean(0), *parts.mean(0)
-        whole, *alone = (dict(zip(self.engine.counters, run.tolist(), strict=True)) for run in means)
+        whole, *alone = (dict(zip(COUNTERS, run.tolist(), strict=True)) for run in means)
 
         def cycles(run: dict[str, float]) -> float:
             return sum(run[cause] for cause in CAUSES)
@@ -137,7 +137,7 @@ class MemoryInference(Inference):
         return {"memory": Beats.packets(tiles(self.sums.view(np.uint8), self.host.bus).swapaxes(0, 1))}
 
     def counts(self) -> dict[str, int]:
-        return {"memory": self.count * ceil_div(self.output_bytes, self.host.bus), "report": self.runs * report_beats(self.engine)}
+        return {"memory": self.count * ceil_div(self.output_bytes, self.host.bus), "report": self.runs * REPORT_BEATS}
 
     def result(self, outputs: dict[str, Beats]) -> Array:
         return outputs["memory"].data.reshape(self.count, -1)[:, : self.output_bytes : 4].view(np.int8)
@@ -182,7 +182,7 @@ class StreamedInference(Inference):
         return {"result": Beats.of(np.pad(self.sums, ((0, 0), (1, 0)))[:, places.data], places.last)}
 
     def counts(self) -> dict[str, int]:
-        return {"result": self.count * len(self._places()), "report": self.runs * report_beats(self.engine)}
+        return {"result": self.count * len(self._places()), "report": self.runs * (1 + len(COUNTERS))}
 
     def result(self, outputs: dict[str, Beats]) -> Array:
         order = np.argsort(self._places().data, axis=None)[-self.golden.shape[1] :]

@@ -32,6 +32,7 @@ from systolith.sim.network.graph import (
 from systolith.sim.network.program import compile_network
 
 ENGINE = EngineParams(rows=4, cols=8, weight_kib=128, activation_kib=24, depth=24, axi_bits=64, networks=True)
+SQUARE = replace(ENGINE, rows=8, depth=256, axi_bits=128)
 OPTIONS = "--rows 4 --cols 8 --weight-kib 128 --activation-kib 24 --depth 24 --axi-bits 64"
 EXAMPLE = Path(__file__).parents[2] / "examples" / "mnist"
 
@@ -221,7 +222,8 @@ def test_zero_vectors_between_layers(seed, channels, kinds):
         getattr(builder, kind)()
     blank = builder.rng.random((3, 2, 4, 1)) < 0.7
     blank = blank.repeat(4, axis=1).repeat(6, axis=2)[:, :7, :23]
-    check(builder.network(), np.where(blank, np.int8(builder.tensors["x"].zero_point), builder.inputs(3, zeros=0.6)))
+    inputs = np.where(blank, np.int8(builder.tensors["x"].zero_point), builder.inputs(3, zeros=0.6))
+    check(builder.network(), inputs, SQUARE if seed % 2 else ENGINE)
 
 
 def test_the_counter_of_still_multipliers():
@@ -233,11 +235,18 @@ def test_the_counter_of_still_multipliers():
     assert expected > 0 and check(builder.network(), inputs)["multipliers_still"] == pytest.approx(expected)
 
 
-def test_an_add_runs_inside_the_convolution_before_it():
-    builder = Builder(8, (12, 24, 8))
-    builder.residual(Window((12, 24, 8), (3, 3), padding=(1, 1, 1, 1)))
-    (layer,) = check(builder.network(), builder.inputs())["layers"]
+@pytest.mark.parametrize("seed", range(4))
+def test_an_add_runs_inside_the_convolution_before_it(seed):
+    builder = Builder(seed, (24, 32, 8)).residual(Window((24, 32, 8), (3, 3), padding=(1, 1, 1, 1)))
+    (layer,) = check(builder.network(), builder.inputs(), SQUARE)["layers"]
     assert layer["name"] == "Conv 0 + Add 1"
+
+
+def test_an_add_that_no_model_gives_is_refused():
+    network = Builder(10, (2, 2, 4)).residual().network()
+    network.layers[-1].tables[:, 0] += 1
+    with pytest.raises(SystolithError, match="'Add 1' does not scale its inputs as an add does"):
+        compile_network(network, ENGINE)
 
 
 def test_a_network_too_big_is_told_the_bytes_that_it_needs():
