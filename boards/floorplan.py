@@ -14,11 +14,13 @@ lies as it is drawn, with each column's weights and sums above and below it, and
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
+
+DEVICE = "ecp5-85f"
 
 _BLOCKS = (*range(4, 59, 9), *range(69, 115, 9))
 _SITES = {
@@ -26,9 +28,6 @@ _SITES = {
     "DP16KD": [(x + 2 * i, y, f"EBR{i}") for y in (22, 46, 70, 82) for x in _BLOCKS for i in range(4)],
 }
 _ELEMENT = r"array\.pe_(\d+)_(\d+)_"
-
-LARGE_ARRAY = 96
-"""The fewest PEs with a DSP each that are worth a plan."""
 
 
 def _wishes(element_rows: int, cols: int, *, strip: bool) -> dict[str, Callable[..., tuple[float, float]]]:
@@ -71,17 +70,12 @@ def _assign(wishes: list[tuple[float, float]], sites: list[tuple[int, int, str]]
         chosen[[first, second]] = chosen[[second, first]]
 
 
-def floorplanned(netlist: bytes) -> bytes:
-    """Yosys's JSON for an ECP5-85F, with a site for each block that the plan knows. nextpnr places the others.
-
-    A design without one large array comes back as it is.
-    """
-    design = json.loads(netlist)
-    cells = {name: cell for module in design["modules"].values() for name, cell in module["cells"].items()}
-    blocks = {name: cell for name, cell in cells.items() if cell["type"] in _SITES}
+def place_blocks(module: dict[str, Any]) -> None:
+    """In a module of Yosys's JSON that holds one array, fixes each block that the plan knows. nextpnr places others."""
+    blocks = {name: cell for name, cell in module["cells"].items() if cell["type"] in _SITES}
     elements = [tuple(map(int, match.groups())) for name in blocks if (match := re.search(_ELEMENT, name))]
-    if len(set(elements)) < max(len(elements), LARGE_ARRAY):
-        return netlist
+    if not elements or len(set(elements)) < len(elements):
+        return
     element_rows, cols = (np.max(elements, axis=0) + 1).tolist()
     wishes = _wishes(element_rows, cols, strip=any("activations." in name for name in blocks))
     for kind, sites in _SITES.items():
@@ -90,9 +84,6 @@ def floorplanned(netlist: bytes) -> bytes:
             for name, cell in blocks.items()
             for pattern, wish in wishes.items()
             if cell["type"] == kind and (match := re.search(pattern, name))
-        ]
-        if len(wanted) > len(sites):
-            return netlist  # for nextpnr to say what ran out
+        ][: len(sites)]  # nextpnr says so if the blocks run out
         for (cell, _), site in zip(wanted, _assign([place for _, place in wanted], sites), strict=True):
             cell["attributes"]["BEL"] = "X{}/Y{}/{}".format(*sites[site])
-    return json.dumps(design).encode()

@@ -8,13 +8,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from systolith.boards import floorplan
 from systolith.boards.devices import Device
+from systolith.boards.tie_offs import tie_off_multipliers
 from systolith.hdl.errors import SystolithError
 from systolith.hdl.params import check_integer
 from systolith.toolchain import yowasp
 from systolith.toolchain.cache import cached
 from systolith.toolchain.process import ToolError
 from systolith.toolchain.progress import step
+
+_MANY_MULTIPLIERS = 96
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,14 +75,30 @@ def synthesise(design: Design) -> Path:
     return cached("yosys", [yowasp.version("yosys"), script, *design.sources.values(), *maps.values()], build)
 
 
+def _cell_counts(synthesised: Path) -> dict[str, int]:
+    return json.loads((synthesised / "cells.json").read_text())["design"]["num_cells_by_type"]
+
+
+def _netlist(design: Design) -> bytes:
+    """Yosys's own, unless the design nearly fills the largest ECP5 with multipliers: that needs help to route."""
+    synthesised = synthesise(design)
+    content = (synthesised / "netlist.json").read_bytes()
+    if design.device.name != floorplan.DEVICE or _cell_counts(synthesised).get("MULT18X18D", 0) < _MANY_MULTIPLIERS:
+        return content
+    netlist = json.loads(content)
+    floorplan.place_blocks(netlist["modules"]["top"])
+    tie_off_multipliers(netlist["modules"]["top"])
+    return json.dumps(netlist).encode()
+
+
 def _nextpnr(design: Design, options: Sequence[str], doing: str) -> Path:
-    device, netlist = design.device, synthesise(design)
+    device, netlist = design.device, _netlist(design)
     options = [*device.part, *design.options, "--json", "netlist.json", "--timing-allow-fail", *options]
 
     def build(work: Path) -> None:
         for name, text in design.constraints.items():
             (work / name).write_text(text, encoding="utf-8")
-        (work / "netlist.json").write_bytes((netlist / "netlist.json").read_bytes())
+        (work / "netlist.json").write_bytes(netlist)
         try:
             with step(doing):
                 log = yowasp.run(device.tools.nextpnr, options, cwd=work)
@@ -88,7 +108,7 @@ def _nextpnr(design: Design, options: Sequence[str], doing: str) -> Path:
         (work / "nextpnr.log").write_text(log, encoding="utf-8")
         (work / "netlist.json").unlink()
 
-    key = [yowasp.version(device.tools.nextpnr), netlist.name, options, *design.constraints.values()]
+    key = [yowasp.version(device.tools.nextpnr), netlist, options, *design.constraints.values()]
     return cached("nextpnr", key, build)
 
 
@@ -129,7 +149,7 @@ def place_and_route(design: Design, seed: int) -> Synthesis:
         total = sum(weight * report["utilization"].get(name, {"used": 0})["used"] for name, weight in weights.items())
         return int(-(-total // 1))
 
-    cells = json.loads((synthesise(design) / "cells.json").read_text())["design"]["num_cells_by_type"]
+    cells = _cell_counts(synthesise(design))
     ffs = count(tools.ffs) or sum(number for cell, number in cells.items() if "DFF" in cell)
     dsps, brams = count(tools.dsps), count(tools.brams)
     achieved = round(min(clock["achieved"] for clock in report["fmax"].values()), 2)
