@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from systolith.hdl.engine.format import CAUSES, Flag, Kind
+from systolith.hdl.engine.format import CAUSES, COUNTERS, Flag, Kind
 from systolith.hdl.integers import ceil_div
 from systolith.sim.beats import Array, Beats
 from systolith.sim.engine.descriptors import descriptor, ending
@@ -29,7 +29,8 @@ class Inference(Job):
         self.program, self.engine, self.count = program, program.engine, len(inputs)
         network = program.network
         self.golden = run_network(network, inputs).reshape(self.count, -1)
-        zero = np.full((self.count, 1), network.tensors[network.input.tensor].zero_point, np.int8)
+        self.input_zero = network.tensors[network.input.tensor].zero_point
+        zero = np.full((self.count, 1), self.input_zero, np.int8)
         self.stored = np.hstack([inputs.reshape(self.count, -1), zero])[:, program.input_order]
         self.layer_cycles = sum(layer.predicted_cycles for layer in program.layers)
         self.profiled = min(self.count, max(1, _PROFILED_CYCLES // self.layer_cycles))
@@ -40,7 +41,12 @@ class Inference(Job):
         side, size = ("a", self.engine.rows) if kind == Kind.LOAD_A else ("b", self.engine.cols)
         for start in range(0, len(content), _LONGEST_LINE):
             part = content[start : start + _LONGEST_LINE]
-            yield descriptor(kind, m=1, k=len(part), c=source + start, **{side: word + start // size}), part
+            yield (
+                descriptor(
+                    kind, m=1, k=len(part), n=self.input_zero % 256, c=source + start, **{side: word + start // size}
+                ),
+                part,
+            )
 
     def copies(self, target: int = 0) -> list[tuple[bytes, int, int]]:
         """Descriptors that deliver the output tensor, each with its rows and columns. They touch no byte past it."""
@@ -70,19 +76,23 @@ class Inference(Job):
         return self.program.weights.size + (self.count + self.profiled) * each + 1000 * self.runs
 
     def measured(self, outputs: dict[str, Beats]) -> dict[str, Any]:
-        """A layer that runs alone waits for its first descriptor, which a whole list fetches ahead: that is left
-        out.
-        """
+        """A layer that runs alone waits for its first descriptor, which a whole list hides: that is left out."""
         counters = read_reports(self.engine, outputs["report"])[1:, 1:]
-        whole, alone = counters[: self.count], counters[self.count :].reshape(self.profiled, -1, len(CAUSES))[:, 1:]
-        layers = (alone.sum(2) - alone[..., list(CAUSES).index("sequencing")]).mean(0)
-        return {
-            "cycles_per_inference": float(whole.sum(1).mean()),
-            "layers": [
-                {"name": layer.name, "cycles": round(float(c))}
-                for layer, c in zip(self.program.layers, layers, strict=True)
-            ],
-        }
+        parts = counters[self.count :].reshape(self.profiled, -1, counters.shape[1])[:, 1:]
+        means = counters[: self.count].mean(0), *parts.mean(0)
+        whole, *alone = (dict(zip(COUNTERS, run.tolist(), strict=True)) for run in means)
+
+        def cycles(run: dict[str, float]) -> float:
+            return sum(run[cause] for cause in CAUSES)
+
+        def still(run: dict[str, float]) -> dict[str, float]:
+            return {"multipliers_still": run["still"] / run["busy"] / self.engine.mesh.element_rows}
+
+        layers = [
+            {"name": layer.name, "cycles": round(cycles(run) - run["sequencing"])} | still(run)
+            for layer, run in zip(self.program.layers, alone, strict=True)
+        ]
+        return {"cycles_per_inference": cycles(whole)} | still(whole) | {"layers": layers}
 
     def figures(self, result: Array, cycles: int | None) -> dict[str, Any]:
         return {}
@@ -172,7 +182,7 @@ class StreamedInference(Inference):
         return {"result": Beats.of(np.pad(self.sums, ((0, 0), (1, 0)))[:, places.data], places.last)}
 
     def counts(self) -> dict[str, int]:
-        return {"result": self.count * len(self._places()), "report": self.runs * (1 + len(CAUSES))}
+        return {"result": self.count * len(self._places()), "report": self.runs * (1 + len(COUNTERS))}
 
     def result(self, outputs: dict[str, Beats]) -> Array:
         order = np.argsort(self._places().data, axis=None)[-self.golden.shape[1] :]
