@@ -16,7 +16,7 @@ import cocotb
 
 from systolith.toolchain.cocotb_runner import read_brief
 
-_PATIENCE = 10  # a bench that takes so many times its usual time has hung, which is a failure
+_PATIENCE = 2  # a bench that takes so many times its usual time has hung, which is a failure
 
 
 def _with_fault(test: Callable[..., Any], fault: int) -> Callable[..., Any]:
