@@ -82,7 +82,7 @@ def _read(m: Module, p: EngineParams, units: Units, reader: Reader, pause: Any, 
     with m.If(fired(decoder.descriptor) | sequencer.start):
         m.d.sync += wanted.eq(1)
     pointer, extending = Signal(32, name="pointer", reset_less=True), Signal(name="extending")
-    length = Mux(extending, 4 * len(LAYER_FIELDS), DESCRIPTOR_BYTES)
+    length = register(m, Mux(decoder.extended, 4 * len(LAYER_FIELDS), DESCRIPTOR_BYTES), "fetch_bytes")
     m.d.sync += fetch.eq(decoder.extended)
     with m.If(wanted & sequencer.running & ~sequencer.stopping & ~sequencer.step.valid & loader.step.ready):
         m.d.sync += [wanted.eq(0), fetch.eq(1), fetching.eq(1), current.eq(pointer)]

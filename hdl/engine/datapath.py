@@ -75,7 +75,8 @@ def build_datapath(m: Module, platform: Any, p: EngineParams, sequencer: Sequenc
     to_store, to_deliver = (new_stream(sums.payload.shape(), name) for name in ("to_store", "to_deliver"))
     m.d.comb += [to_store.valid.eq(sums.valid & layers), to_deliver.valid.eq(sums.valid & ~layers)]
     m.d.comb += [to_store.payload.eq(sums.payload), to_deliver.payload.eq(sums.payload)]
-    words = _words(m, p, sums)
+    handed_on, taken = _hand_on(m, to_deliver) if p.sum_lag and 0 < p.axi_bits <= 8 * p.cols else (to_deliver, 1)
+    words = _words(m, p, sums, layers | taken)
     retired = build_drain(
         m,
         platform,
@@ -88,7 +89,7 @@ def build_datapath(m: Module, platform: Any, p: EngineParams, sequencer: Sequenc
     )
     m.d.comb += sums.ready.eq(Mux(layers, to_store.ready, to_deliver.ready))
     m.d.comb += sequencer.retired.eq(retired)
-    return Datapath(features, weights, walker, to_deliver, words, promised & ~layers)
+    return Datapath(features, weights, walker, handed_on, words, promised & ~layers)
 
 
 def _multiply(
@@ -124,6 +125,7 @@ def _multiply(
     ]
 
     sums, reserved_at = new_stream(mesh.port("c").layout, "sums"), 2 + _WIRE
+    way_back = _WIRE + p.networks
     promised = Delay(m, walker.visit & walker.final, "promised", control=True)[reserved_at - 1]
     space = queue_results(
         m,
@@ -133,15 +135,31 @@ def _multiply(
         reserve=promised,
         lead=fetch + mesh.sum_latency - reserved_at,
         flags={"last": Delay(m, walker.pass_end, "pass_end")[reserved_at - 1]},
-        slack=reserved_at + _WIRE,
+        slack=reserved_at + way_back,
         min_depth=p.depth,
         lag=max(0, p.sum_lag - 1),
     )
-    m.d.comb += walker.space.eq(Delay(m, space, "space", control=True)[_WIRE])
+    m.d.comb += walker.space.eq(Delay(m, space, "space", control=True)[way_back])
     return sums, promised
 
 
-def _words(m: Module, p: EngineParams, sums: Any) -> Any:
+def _hand_on(m: Module, sums: Any) -> tuple[Any, Any]:
+    """The same beats, with a register in each direction, and a pulse as each is taken from `sums`.
+
+    The bus's writer is far from the queue when the requantisers are beside it. A beat passes every third cycle at most,
+    which is no loss where it takes four on the bus.
+    """
+    out, offered, taken = new_stream(sums.payload.shape(), "handed_on"), Signal(name="offered"), Signal(name="taken")
+    take = offered & (~out.valid | out.ready)
+    m.d.sync += [offered.eq(sums.valid & ~take & ~taken), taken.eq(take), out.valid.eq(take | (out.valid & ~out.ready))]
+    m.d.comb += sums.ready.eq(taken)
+    return out, taken
+
+
+def _words(m: Module, p: EngineParams, sums: Any, taken: Any = None) -> Any:
+    """With `taken`, they hold the beat that it was last high for."""
     words = [Signal(Int(32, p.result.signed).shape, name=f"sum_{c}") for c in range(p.cols)]
     m.d.comb += [word.eq(sums.payload.data[c]) for c, word in enumerate(words)]
-    return Delay(m, Cat(words), "sums")[min(1, p.sum_lag)]
+    if not p.sum_lag:
+        return Cat(words)
+    return register(m, Cat(words), "sums", enable=None if taken is None else Delay(m, taken, "keep")[p.sum_lag - 1])

@@ -45,7 +45,8 @@ def build_drain(
     features: FeatureMemory,
 ) -> Any:
     """Each layer that the walker starts is queued here. Returns a pulse for each, once it is stored."""
-    start, n, layer, freed = walker.starting & walker.in_layer, walker.job.n, walker.layer, source.freed
+    start = Delay(m, walker.starting & walker.in_layer, "drain_start", control=True)[1]
+    n, layer, freed = walker.job.n, walker.layer, source.freed
     choosing = p.sum_lag + 4
     lanes, kept = p.requantisers, ("mode", "output", "output_step", "outputs")
     layout = data.StructLayout({"n": COUNT_BITS} | {name: layer_layout(p)[name].shape for name in kept})

@@ -14,8 +14,8 @@ from systolith.hdl.engine.params import EngineParams
 from systolith.hdl.integers import ceil_log
 from systolith.hdl.network.layout import byte_address_bits, written_layout
 
-FEATURE_LATENCY = 1 + MEMORY_LATENCY + 2
-"""The banks' addresses, the banks, and two steps of rotation."""
+FEATURE_LATENCY = 2 + MEMORY_LATENCY + 2
+"""The two words, each bank's choice of them, the banks, and two steps of rotation."""
 
 
 def _rotated(value: Any, amount: Any, step: int) -> Any:
@@ -83,7 +83,8 @@ class FeatureMemory(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m, p = Module(), self.params
-        lane_bits, (word, following, below), words = ceil_log(p.rows), self._split(self.read_address), []
+        lane_bits, words = ceil_log(p.rows), []
+        word, following, below = (register(m, part, "read_at") for part in self._split(self.read_address))
         for bank, to in enumerate(self._writes(m)):
             memory = OperandMemory(words=p.a_words, lanes=1, family=p.family, skewed=False, single_port=False)
             m.submodules[f"lane_{bank}"] = memory
@@ -96,6 +97,6 @@ class FeatureMemory(wiring.Component):
             words.append(memory.read_data)
 
         lane, fine = Delay(m, self.read_address[:lane_bits], "lane"), lane_bits // 2
-        coarse = register(m, _rotated(Cat(words), lane[1 + MEMORY_LATENCY][fine:], 8 << fine), "coarse")
-        m.d.comb += self.read_data.eq(register(m, _rotated(coarse, lane[2 + MEMORY_LATENCY][:fine], 8), "aligned"))
+        coarse = register(m, _rotated(Cat(words), lane[FEATURE_LATENCY - 2][fine:], 8 << fine), "coarse")
+        m.d.comb += self.read_data.eq(register(m, _rotated(coarse, lane[FEATURE_LATENCY - 1][:fine], 8), "aligned"))
         return m

@@ -122,7 +122,7 @@ def _weights(m: Module, p: EngineParams, walker: Walker, weights: OperandMemory,
     shown = Signal(p.cols, init=1)
     with m.If(walker.b_read & in_layer & layer.mode.diagonal):
         m.d.sync += shown.eq(shown.rotate_left(1))
-    with m.If(walker.starting):
+    with m.If(walker.paused):
         m.d.sync += shown.eq(1)
     keep = Mux(in_layer & layer.mode.diagonal, shown, -1)
     return Cat(

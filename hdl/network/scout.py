@@ -80,7 +80,7 @@ def _firsts(m: Module, valid: Delay, pairs: list[Any], wanted: Any) -> Any:
 def scout(m: Module, p: EngineParams, walker: Walker, zeros: ZeroMap) -> Visit:
     """Drives the walker's handshake for A in every layer that is not fully connected."""
     job, layer, room = walker.job, walker.layer, Signal(name="scout_room")
-    start = Delay(m, walker.starting & walker.in_layer & ~layer.mode.skip_zeros, "scout_start", control=True)[1]
+    start = walker.starting & walker.in_layer & ~layer.mode.skip_zeros
     skips = register(m, layer.mode.skip_vectors & (job.m <= MOST_SKIPPING_WINDOWS), "skips_vectors")
     pair, step, busy = walk_windows(m, p, job, layer, start=start, room=room)
     m.d.sync += walker.scouting.eq(busy)

@@ -28,9 +28,9 @@ PICK_LATENCY = 3
 
 
 class Skipper(wiring.Component):
-    """`start` scans k values once for each `cols` of n. The caller answers `offset`, `latency` cycles later, with
-    `count` of `values`, and zeros after them.
+    """`start` scans k values once for each `cols` of n; both come a cycle before it.
 
+    The caller answers `offset`, `latency` cycles later, with `count` of `values`, and zeros after them.
     The last word of each scan is kept even if it is empty, so that every panel has a `last`.
     """
 
@@ -52,9 +52,10 @@ class Skipper(wiring.Component):
         p, scanning = self.params, Signal()
         k_left, n_left = (Signal(signed(COUNT_BITS + 1), name=f"scan_{axis}", reset_less=True) for axis in "kn")
         step, ends = scanning & room, k_left[-1]
+        k_first, n_first = register(m, self.k - p.rows - 1, "k_first"), register(m, self.n - p.cols - 1, "n_first")
         with m.If(self.start | (step & ends)):
-            m.d.sync += [self.offset.eq(0), k_left.eq(self.k - p.rows - 1)]
-            m.d.sync += [n_left.eq(Mux(self.start, self.n - 1, n_left) - p.cols), scanning.eq(self.start | ~n_left[-1])]
+            m.d.sync += [self.offset.eq(0), k_left.eq(k_first), scanning.eq(self.start | ~n_left[-1])]
+            m.d.sync += n_left.eq(Mux(self.start, n_first, n_left - p.cols))
         with m.Elif(step):
             m.d.sync += [self.offset.eq(self.offset + p.rows), k_left.eq(k_left - p.rows)]
         m.d.comb += self.count.eq(Mux(ends, register(m, (self.k - 1)[: ceil_log(p.rows)] + 1, "tail"), p.rows))

@@ -19,7 +19,8 @@ from systolith.hdl.systolic.params import MeshParams
 def still_rows(m: Module, p: MeshParams, *, a: Any, visit: Any, swap: Any) -> Any:
     """Some cycles after a `visit` with `a`: the rows of PEs whose operands are those of the cycle before."""
     bits = len(a) // p.element_rows
+    a = register(m, a, "taken")
     zero = Delay(m, Cat(a.word_select(row, bits) == 0 for row in range(p.element_rows)), "zero_rows")
-    counted = Delay(m, visit & ~Delay(m, swap, "just_swapped")[1], "counted", control=True)[1]
+    counted = Delay(m, visit & ~Delay(m, swap, "just_swapped")[1], "counted", control=True)[2]
     still = register(m, masked(zero[1] & zero[2], counted), "still")
     return add_terms(m, [Term(bit) for bit in still], "still_rows")

@@ -35,38 +35,38 @@ def _counter(like: Any, name: str) -> Signal:
 
 
 def _walk_tiles(m: Module, p: EngineParams, job: Any, layer: Any, start: Any, taken: Any) -> _Tile:
-    """The tile is ready a cycle after `start`, and three after `taken`."""
+    """The tile is ready two cycles after `start`, and three after `taken`."""
     x_tile, x_run, y_run, x_panel = (
         Signal.like(layer.x_start, name=name, reset_less=True) for name in ("x_tile", "x_run", "y_run", "x_panel")
     )
     k_left, n_left, runs_left, across_left = (_counter(job.k, f"scout_{name}") for name in ("k", "n", "runs", "across"))
-    opens, closes = Signal(name="tile_opens"), k_left[-1] & runs_left[-1]
-    next_panel = register(m, x_panel + Mux(layer.mode.diagonal, p.cols, 0), "next_panel")
-    next_run, next_line = (
-        register(m, x_run + layer.run_x_step, "next_run"),
-        register(m, y_run + layer.run_y_step, "line"),
-    )
-    n_first = job.n - p.cols - 1
-    moves = {"panel": closes, "line": k_left[-1] & across_left[-1], "run": k_left[-1], "tile": 1}
-    to = {name: register(m, taken & condition, f"to_next_{name}") for name, condition in moves.items()}
+    closes = k_left[-1] & runs_left[-1]
 
-    def begin_run(at: Any) -> None:
-        m.d.sync += [x_run.eq(at), x_tile.eq(at), k_left.eq(job.k - p.rows - 1)]
+    # Each of these moves implies all those before it.
+    moves = {"tile": 1, "run": k_left[-1], "line": closes | (k_left[-1] & across_left[-1]), "panel": closes, "block": 0}
+    to = {name: register(m, start | (taken & due), f"to_next_{name}") for name, due in moves.items()}
+    next_panel = Mux(to["block"], layer.x_start, register(m, x_panel + Mux(layer.mode.diagonal, p.cols, 0), "panel"))
+    next_line = Mux(to["panel"], next_panel, x_panel)
+    next_run = Mux(to["line"], next_line, register(m, x_run + layer.run_x_step, "next_run"))
+    y_next = Mux(to["panel"], layer.y_start, register(m, y_run + layer.run_y_step, "y_next"))
 
-    with m.If(start | to["panel"]):
-        begin_run(at := Mux(start, layer.x_start, next_panel))
-        m.d.sync += [x_panel.eq(at), y_run.eq(layer.y_start), n_left.eq(Mux(start, n_first, n_left - p.cols))]
-        m.d.sync += [across_left.eq(layer.runs_across - 2), runs_left.eq(layer.runs - 2)]
-    with m.Elif(to["line"]):
-        begin_run(x_panel)
-        m.d.sync += [y_run.eq(next_line), across_left.eq(layer.runs_across - 2), runs_left.eq(runs_left - 1)]
-    with m.Elif(to["run"]):
-        begin_run(next_run)
-        m.d.sync += [across_left.eq(across_left - 1), runs_left.eq(runs_left - 1)]
-    with m.Elif(to["tile"]):
-        m.d.sync += [x_tile.eq(x_tile + p.rows), k_left.eq(k_left - p.rows)]
-    with m.If(start | to["tile"]):
-        m.d.sync += opens.eq(start | to["panel"])
+    def count(left: Signal, again: str, total: Any, step: int) -> Any:
+        return left.eq(Mux(to[again], register(m, total - step - 1, "count_from"), left - step))
+
+    updates = {
+        "tile": [x_tile.eq(Mux(to["run"], next_run, x_tile + p.rows)), count(k_left, "run", job.k, p.rows)],
+        "run": [
+            x_run.eq(next_run),
+            count(across_left, "line", layer.runs_across, 1),
+            count(runs_left, "panel", layer.runs, 1),
+        ],
+        "line": [y_run.eq(y_next)],
+        "panel": [x_panel.eq(next_panel), count(n_left, "block", job.n, p.cols)],
+    }
+    for name, statements in updates.items():
+        with m.If(to[name]):
+            m.d.sync += statements
+    opens = register(m, to["panel"], "tile_opens", enable=to["tile"])
     return _Tile(x_tile, y_run, opens, closes, closes & n_left[-1])
 
 
@@ -93,10 +93,11 @@ def walk_windows(m: Module, p: EngineParams, job: Any, layer: Any, *, start: Any
         with m.Else():
             m.d.sync += [x.eq(x + layer.x_step.shift_left(1)), in_line.eq(in_line - 2)]
 
+    started = Delay(m, start, "scout_start", control=True)[1]
     settling = Delay(m, begin, "settling", control=True)
     m.d.comb += begin.eq(more & ~sweeping & ~settling[1] & ~settling[2])
-    m.d.sync += [sweeping.eq(begin | (sweeping & ~(room & last))), more.eq(start | (more & ~(begin & tile.ends)))]
+    m.d.sync += [sweeping.eq(begin | (sweeping & ~(room & last))), more.eq(started | (more & ~(begin & tile.ends)))]
     opens, closes = (register(m, mark, "pass_mark", enable=begin) for mark in (tile.opens, tile.closes))
     fields = {"x": x, "y": y, "row": row, "single": single, "last": last, "opens": opens, "closes": closes}
     m.d.comb += [pair[name].eq(value) for name, value in fields.items()]
-    return pair, step, start | more | sweeping
+    return pair, step, started | more | sweeping

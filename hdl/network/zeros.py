@@ -27,9 +27,10 @@ class ZeroMap:
     """
 
     def __init__(self, m: Module, p: EngineParams, written: Any) -> None:
+        enables = Delay(m, written.enables, "zero_enables", control=True)[2]
+        written = written.shape()(register(m, written, "written"))
         self._m, self._p, self._grain, word = m, p, max(1, p.rows // 4), written.word
         zeros = register(m, Cat(byte == written.zero for byte in written.bytes), "zero_bytes")
-        enables = Delay(m, written.enables, "zero_enables", control=True)[1]
         straddles = register(m, written.straddles, "straddles")
         at, writing = Delay(m, word, "zero_word"), Delay(m, enables.any(), "zero_write", control=True)
         flags, same = (
