@@ -5,6 +5,9 @@ from functools import cached_property
 
 from systolith.hdl.integers import Int, ceil_div, ceil_log
 
+SATURATE_LATENCY = 2
+"""A cycle to look at the bits that are cut from a sum, however many they are, and one to choose."""
+
 _SEGMENT_BITS = 32
 
 

@@ -22,3 +22,11 @@ def saturate(value: Any, kind: Int) -> Any:
     sign = value[-1]
     limit = Cat((~sign).replicate(kind.bits - 1), sign) if kind.signed else kind.high
     return Mux(overflows(value, kind), limit, value[: kind.bits])
+
+
+def shortened(value: Any, kind: Int) -> Any:
+    """Bits that `saturate` as `value` does, but are at most three more than `kind` has. Combinational."""
+    if not kind.signed:
+        return Cat(value[: kind.bits], overflows(value, kind))
+    cut = value[kind.bits :]
+    return Cat(value[: kind.bits], cut.any(), cut.all(), value[-1])

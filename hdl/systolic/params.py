@@ -8,7 +8,7 @@ from fractions import Fraction
 from functools import cache
 from typing import Any, ClassVar, Literal, Self
 
-from systolith.hdl.arith.plan import RecodedPlan, select_latency, sum_segments
+from systolith.hdl.arith.plan import SATURATE_LATENCY, RecodedPlan, select_latency, sum_segments
 from systolith.hdl.errors import SystolithError
 from systolith.hdl.floats.format import ACCUMULATOR_LATENCY, ADDER_LATENCY, BLOCK_TERMS, FloatMultiplierPlan
 from systolith.hdl.integers import ceil_div, ceil_log
@@ -197,7 +197,7 @@ class MeshParams(FormatParams):
     @property
     def latency(self) -> int:
         """Cycles from the last operands of a row of C (ws), or of a tile (os), to its first output beat."""
-        return self.sum_latency + self.saturates + self.cols - 1 + QUEUE_LATENCY
+        return self.sum_latency + SATURATE_LATENCY * self.saturates + self.cols - 1 + QUEUE_LATENCY
 
     @property
     def min_period(self) -> int:

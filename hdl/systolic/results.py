@@ -9,7 +9,8 @@ from typing import Any
 from amaranth.hdl import Cat, Module
 
 from systolith.hdl.arith.pipeline import Delay, register
-from systolith.hdl.arith.saturate import saturate
+from systolith.hdl.arith.plan import SATURATE_LATENCY
+from systolith.hdl.arith.saturate import saturate, shortened
 from systolith.hdl.stream.queue import OutputQueue
 from systolith.hdl.systolic.operands import OperandParams
 
@@ -33,7 +34,8 @@ def queue_results(
     """
     (port,) = params.outputs
     if params.saturates:
-        lead += 1
+        lead += SATURATE_LATENCY
+        sums = [register(m, shortened(s, params.result), f"shortened_{i}") for i, s in enumerate(sums)]
         sums = [register(m, saturate(s, params.result), f"clamped_{i}", kind=params.result) for i, s in enumerate(sums)]
     m.submodules.queue = queue = OutputQueue(
         replace(port, element=params.stored_result),
