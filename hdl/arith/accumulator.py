@@ -13,7 +13,8 @@ from typing import Any
 from amaranth.hdl import Cat, Const, Module, Signal
 
 from systolith.hdl.arith.pipeline import Delay, register
-from systolith.hdl.arith.plan import sum_segments
+from systolith.hdl.arith.plan import adder_segments, sum_segments
+from systolith.hdl.arith.recoded import add_with_carry
 from systolith.hdl.integers import Int
 
 
@@ -60,6 +61,20 @@ def accumulate(m: Module, term: Any, control: SumControl, at: int, kind: Int, na
             carry = register(m, total[bits], f"{name}_carry{index}")
             term = register(m, term.shift_right(bits), f"{name}_upper{index}")
     return segments
+
+
+def add_in_segments(m: Module, x: Any, y: Any, kind: Int, name: str) -> Signal:
+    """`x + y`, cut to `kind`, a cycle later for each of its `adder_segments`."""
+    *lower, _ = adder_segments(kind)
+    if not lower:
+        return register(m, x + y, name, kind=kind)
+    x, y = (Cat(value, (value[-1] & value.shape().signed).replicate(kind.bits))[: kind.bits] for value in (x, y))
+    done, carry = Cat(), Const(0, 1)
+    for index, bits in enumerate(lower):
+        low = register(m, Cat(done, add_with_carry(x[:bits], y[:bits], carry)), f"{name}_low{index}")
+        done, carry = low[:-1], low[-1]
+        x, y = register(m, x[bits:], f"{name}_x{index}"), register(m, y[bits:], f"{name}_y{index}")
+    return register(m, Cat(done, add_with_carry(x, y, carry)), name, kind=kind)
 
 
 def join_segments(m: Module, segments: Sequence[Any], name: str) -> Any:

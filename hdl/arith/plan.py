@@ -9,6 +9,7 @@ SATURATE_LATENCY = 2
 """A cycle to look at the bits that are cut from a sum, however many they are, and one to choose."""
 
 _SEGMENT_BITS = 32
+_LONGEST_CHAIN = 40  # of a carry, at an iCE40's 48 MHz
 
 
 def select_latency(count: int) -> int:
@@ -20,6 +21,11 @@ def sum_segments(kind: Int) -> list[int]:
     """The widths of an accumulator's segments, lowest first. Each after the first adds a cycle of latency."""
     count = ceil_div(kind.bits, _SEGMENT_BITS)
     return [(kind.bits + index) // count for index in reversed(range(count))]
+
+
+def adder_segments(kind: Int) -> list[int]:
+    """The same for a pipelined adder, which is cut only where it would set the clock. Each takes a cycle."""
+    return sum_segments(kind) if kind.bits > _LONGEST_CHAIN else [kind.bits]
 
 
 @dataclass(frozen=True)

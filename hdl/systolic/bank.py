@@ -8,25 +8,27 @@ from amaranth.hdl import Module, Mux
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from systolith.hdl.arith.pipeline import Delay, register, register_or_zero
+from systolith.hdl.arith.accumulator import add_in_segments
+from systolith.hdl.arith.pipeline import Delay, register_or_zero
 from systolith.hdl.floats.adder import float_sum
-from systolith.hdl.floats.format import ADDER_LATENCY, FP32
+from systolith.hdl.floats.format import FP32
 from systolith.hdl.floats.sums import register_or_identity
 from systolith.hdl.integers import Int, ceil_log
 from systolith.hdl.params import Family
 from systolith.hdl.primitives.plan import RAM_LATENCY
 from systolith.hdl.primitives.ram import Ram
+from systolith.hdl.systolic.params import bank_latency
 
 BANK_LEAD = RAM_LATENCY + 1
 """Cycles by which the bank's control comes before column 0's term."""
 
 
 class AccumulatorBank(wiring.Component):
-    """Adds `terms` to row `row`, or to zero if `first`. A row may be visited once in `BANK_LOOP` cycles.
+    """Adds `terms` to row `row`, or to zero if `first`. A row may be visited once in `bank_loop` cycles.
 
-    The term of column c comes `BANK_LEAD + c` cycles after the control, and its new total is on `totals[c]` a cycle
-    after that. The control travels along the columns, so the data keeps its skew.
-    An fp32 `total` starts from -0, and its adders take `ADDER_LATENCY` cycles in the place of that one.
+    The term of column c comes `BANK_LEAD + c` cycles after the control, and its new total is on `totals[c]`
+    `bank_latency` cycles after that. The control travels along the columns, so the data keeps its skew.
+    An fp32 `total` starts from -0.
     With `maxima`, a visit with `maximum` keeps the larger of the two instead; both must be from 0 to 255.
     """
 
@@ -53,10 +55,11 @@ class AccumulatorBank(wiring.Component):
             m.submodules[f"column_{c}"] = ram = Ram(width=self.total.bits, depth=self.depth, family=self.family)
             if self.total == FP32:
                 old = register_or_identity(m, ram.read_data, first[c + RAM_LATENCY], f"old_{c}")
-                new, written = float_sum(m, old, self.terms[c], f"adder_{c}"), c + BANK_LEAD + ADDER_LATENCY
+                new = float_sum(m, old, self.terms[c], f"adder_{c}")
             else:
                 old = register_or_zero(m, ram.read_data, first[c + RAM_LATENCY], f"old_{c}", kind=self.total)
-                new, written = register(m, old + self.terms[c], f"new_{c}", kind=self.total), c + BANK_LEAD + 1
+                new = add_in_segments(m, old, self.terms[c], self.total, f"new_{c}")
+            written = c + BANK_LEAD + bank_latency(self.total)
             if self.maxima:
                 with m.If(maximum[c + BANK_LEAD]):
                     m.d.sync += new[:9].eq(Mux(old[:8] < self.terms[c][:8], self.terms[c][:8], old[:8]))

@@ -8,10 +8,10 @@ from fractions import Fraction
 from functools import cache
 from typing import Any, ClassVar, Literal, Self
 
-from systolith.hdl.arith.plan import SATURATE_LATENCY, RecodedPlan, select_latency, sum_segments
+from systolith.hdl.arith.plan import SATURATE_LATENCY, RecodedPlan, adder_segments, select_latency, sum_segments
 from systolith.hdl.errors import SystolithError
-from systolith.hdl.floats.format import ACCUMULATOR_LATENCY, ADDER_LATENCY, BLOCK_TERMS, FloatMultiplierPlan
-from systolith.hdl.integers import ceil_div, ceil_log
+from systolith.hdl.floats.format import ACCUMULATOR_LATENCY, ADDER_LATENCY, BLOCK_TERMS, FP32, FloatMultiplierPlan
+from systolith.hdl.integers import Int, ceil_div, ceil_log
 from systolith.hdl.params import option
 from systolith.hdl.primitives.plan import RAM_LATENCY, MultiplierPlan
 from systolith.hdl.stream.plan import QUEUE_LATENCY
@@ -19,7 +19,7 @@ from systolith.hdl.stream.port import Port
 from systolith.hdl.systolic.operands import FormatParams
 
 BANK_LOOP = RAM_LATENCY + 3
-"""Fewest cycles between two visits to one row of an integer accumulator bank: read, clear, add, write."""
+"""Fewest cycles between two visits to one row of the accumulator bank: read, clear, add in one cycle, write."""
 
 _WS_PROTOCOL = """\
 One product is A (M x K) times B (K x {cols}), with M at most {depth} and K at most {max_k}.
@@ -48,6 +48,11 @@ Every product and every sum is rounded to the nearest even fp32, and every NaN c
 
 _PASSES = "The products of a beat are added in pairs, level by level, and the passes in order."
 _BLOCKS = f"Products are added in pairs, level by level, over {BLOCK_TERMS} beats at a time, and those sums in order."
+
+
+def bank_latency(total: Int) -> int:
+    """Cycles that the accumulator bank's adders take."""
+    return ADDER_LATENCY if total == FP32 else len(adder_segments(total))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -181,18 +186,13 @@ class MeshParams(FormatParams):
         return self.product_delay + len(sum_segments(self.accumulator)) + select_latency(self.rows)
 
     @property
-    def bank_latency(self) -> int:
-        """Cycles that the accumulator bank's adders take."""
-        return ADDER_LATENCY if self.floats else 1
-
-    @property
     def bank_loop(self) -> int:
-        return BANK_LOOP - 1 + self.bank_latency
+        return BANK_LOOP - 1 + bank_latency(self.accumulator)
 
     @property
     def sum_latency(self) -> int:
         """Cycles from the last operands' handshake until column 0 has a finished sum."""
-        return self.array_latency + self.bank_latency * (self.dataflow == "ws")
+        return self.array_latency + bank_latency(self.accumulator) * (self.dataflow == "ws")
 
     @property
     def latency(self) -> int:
