@@ -22,10 +22,13 @@ from systolith.toolchain.verilog import command_line
 
 FAULTS = 60
 
+_MORE_TESTS = {"systolith.cocotb_tests.systolic.mesh": ("systolith.cocotb_tests.systolic.edges",)}
+
 
 def caught(params: CoreParams, verilog: str, faults: Iterable[int]) -> set[int]:
     """Those of the faults that fail the core's bench, on Icarus Verilog."""
-    brief = FaultBrief(params=params, bench=CORES[params.core].bench_module, faults=(0, *faults))
+    bench = CORES[params.core].bench_module
+    brief = FaultBrief(params=params, benches=(bench, *_MORE_TESTS.get(bench, ())), faults=(0, *faults))
     outcome, _ = run_bench("benchmarks.mutation.bench", brief, "icarus", {"core.v": verilog})
     verdicts = {int(fault): verdict for fault, verdict in re.findall(r"(?m)^fault (\d+) (\w+)$", outcome.log)}
     if verdicts.get(0) != "passed" or set(verdicts) != set(brief.faults):
@@ -41,10 +44,11 @@ def _row(params: CoreParams) -> list[Any]:
         if verdict is not False:
             log.info("%s: %s %d, %s", params.core, "missed" if verdict else "undecided", fault, netlist.faults[fault])
     harmless, missed, undecided = (list(survivors.values()).count(verdict) for verdict in (False, True, None))
-    share = f"{len(found) / (len(netlist.faults) - harmless):.1%}"
-    return [f"`{command_line(params)}`", len(netlist.faults), harmless, len(found), missed, undecided, share]
+    shares = (f"{len(found) / (len(found) + missed + doubt):.1%}" for doubt in (0, undecided))
+    return [f"`{command_line(params)}`", len(netlist.faults), len(found), missed, harmless, undecided, *shares]
 
 
 def main(cores: Iterable[str] = CORES) -> None:
-    header = ["Core", "Faults", "Proved harmless", "Caught", "Missed", "Undecided", "Caught, of the rest"]
+    header = ["Core", "Faults", "Caught", "Missed", "Proved harmless", "Undecided"]
+    header += ["Caught, of those seen to change an output", "If the undecided do too"]
     show("Faults caught by the benches", header, (_row(CORES[core].params(**SMALL[core])) for core in cores))
