@@ -106,6 +106,9 @@ class ClusterParams(FormatParams):
     def longest_k(self) -> int:
         return (1 << PRODUCT_SIZE_BITS) - 1 if self.floats else min(super().longest_k, 1 << 16)
 
+    def limits(self, name: str) -> tuple[int, int]:
+        return (1, self.longest_k) if self.floats and name == "max_k" else super().limits(name)
+
     @property
     def tile(self) -> Block:
         """What the whole grid multiplies in one step."""

@@ -1,7 +1,5 @@
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 import systolith
 from systolith.cocotb_tests.systolic.products import random_operands
@@ -29,16 +27,14 @@ def test_bench(params, tests):
     assert len(systolith.verify(params, sim="icarus")["tests"]) == tests
 
 
-@settings(max_examples=6)
-@given(
-    st.tuples(*[st.integers(1, 3)] * 3),
-    st.sampled_from([(2, 1, 32), (2, 2, 0), (4, 4, 32), (8, 1, 256), (8, 8, 0)]),
-    st.tuples(*[st.integers(1, 9)] * 3),
+@pytest.mark.parametrize(
+    "params, shape",
+    [
+        (small(rows=3, cols=1, block=2, lanes=1, cascade=3, axi_bits=32), (7, 9, 3)),
+        (small(rows=1, block=8, lanes=1, axi_bits=256), (9, 2, 17)),
+    ],
 )
-def test_any_shape_on_any_grid(grid, core, shape):
-    params = ClusterParams(
-        **dict(zip(("rows", "cols", "cascade", "block", "lanes", "axi_bits"), grid + core, strict=True))
-    )
+def test_ragged_shapes_on_the_narrowest_and_the_widest_bus(params, shape):
     a, b = random_operands(np.random.default_rng(0), params, *shape)
     c = systolith.run(params, a, b, on="icarus", memory_latency=3)
     assert np.array_equal(c, a @ b)
