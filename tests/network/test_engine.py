@@ -32,6 +32,7 @@ from systolith.sim.network.graph import (
 from systolith.sim.network.program import compile_network
 
 ENGINE = EngineParams(rows=4, cols=8, weight_kib=128, activation_kib=24, depth=24, axi_bits=64, networks=True)
+SQUARE = replace(ENGINE, rows=8, depth=256, axi_bits=128)
 OPTIONS = "--rows 4 --cols 8 --weight-kib 128 --activation-kib 24 --depth 24 --axi-bits 64"
 EXAMPLE = Path(__file__).parents[2] / "examples" / "mnist"
 
@@ -125,9 +126,9 @@ class Builder:
             self.requantiser(self.shape[2], 1.5),
         )
 
-    def residual(self):
+    def residual(self, window=None):
         earlier = self.last
-        self.conv(Window(self.shape), self.shape[2])
+        self.conv(window or Window(self.shape), self.shape[2])
         tables = self.rng.integers(-(2**26), 2**26, (2, 256), np.int32)
         tables[self.rng.integers(2)] = self.rng.choice([-1, 1]) * (np.arange(-128, 128) - self.zero() << 19)
         by = Requantiser(*(np.full(self.shape[2], part, np.int32) for part in fixed_point(1.3 * 2**-20)), self.zero())
@@ -194,6 +195,58 @@ def test_a_zero_costs_no_cycle_in_a_fully_connected_layer():
     )
     assert full - skipped == pytest.approx(full * 200 / 400, rel=0.06) and full <= 1.02 * unskipped
     check(network, builder.inputs(1, zeros=1))
+
+
+@pytest.mark.parametrize("kind", [Conv, Depthwise])
+def test_a_zero_vector_costs_no_cycle_in_a_convolution(kind):
+    builder = Builder(6, (6, 24, 8))
+    builder.weighted(kind, Window((6, 24, 8), (3, 3)), 8, 8 if kind is Conv else 1)
+    zero, dense = builder.tensors["x"].zero_point, builder.inputs(1, zeros=0)
+    dense[dense == zero] = zero + 1
+    sparse = np.where(np.arange(24)[:, None] // 4 == 3, np.int8(zero), dense)
+    full, skipped, unskipped = (
+        check(builder.network(), x, zero_skip=on)["layers"][0]["cycles"]
+        for x, on in [(dense, True), (sparse, True), (sparse, False)]
+    )
+    # Each of 4 rows of windows has 18 passes, and all but the last meet 4 zero vectors.
+    assert full == unskipped and full - skipped == pytest.approx(4 * 17 * 4, abs=4)
+
+
+@settings(max_examples=40)
+@given(st.integers(0, 2**20), st.sampled_from([1, 2, 3, 4, 8]), st.lists(st.sampled_from(KINDS), max_size=2))
+def test_zero_vectors_between_layers(seed, channels, kinds):
+    """Blank patches stay blank through an unbiased layer, and each input finds the last one's flags in the map."""
+    builder = Builder(seed, (7, 23, channels))
+    builder.conv(outputs=int(builder.rng.choice([2, 3, 4, 8, 9]))).layers[0].bias[:] = 0
+    for kind in ("conv", *kinds):
+        getattr(builder, kind)()
+    blank = builder.rng.random((3, 2, 4, 1)) < 0.7
+    blank = blank.repeat(4, axis=1).repeat(6, axis=2)[:, :7, :23]
+    inputs = np.where(blank, np.int8(builder.tensors["x"].zero_point), builder.inputs(3, zeros=0.6))
+    check(builder.network(), inputs, SQUARE if seed % 2 else ENGINE)
+
+
+def test_the_counter_of_still_multipliers():
+    builder = Builder(7, (1, 20, 4)).conv(Window((1, 20, 4)), 4)
+    inputs = builder.inputs(1, zeros=0.8)
+    zeros = (inputs == builder.tensors["x"].zero_point).reshape(20, ENGINE.mesh.element_rows, -1).all(2)
+    # One pass over 20 windows, whose first meets new weights. The copy of the 80 outputs then takes 20 more visits.
+    expected = (zeros[1:] & zeros[:-1]).mean(1).sum() / 40
+    assert expected > 0 and check(builder.network(), inputs)["multipliers_still"] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_an_add_runs_inside_the_convolution_before_it(seed):
+    builder = Builder(seed, (24, 32, 8)).residual(Window((24, 32, 8), (3, 3), padding=(1, 1, 1, 1)))
+    (layer,) = check(builder.network(), builder.inputs(), SQUARE)["layers"]
+    assert layer["name"] == "Conv 0 + Add 1"
+
+
+def test_an_add_that_no_model_gives_is_refused():
+    network = Builder(10, (2, 2, 4)).residual().network()
+    network.layers[-1].tables[:, 0] += 1
+    with pytest.raises(SystolithError, match="'Add 1' does not scale its inputs as an add does"):
+        compile_network(network, ENGINE)
 
 
 def test_a_network_too_big_is_told_the_bytes_that_it_needs():
