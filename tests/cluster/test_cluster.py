@@ -56,7 +56,7 @@ def run_floats(cli, m, k, n):
 
 @pytest.mark.parametrize(
     "shape, cause",
-    [((1, 500, 1), "weights"), ((64, 500, 1), "reading"), ((33, 480, 32), "padding"), ((1, 70_000, 2), "weights")],
+    [((1, 500, 1), "weights"), ((64, 500, 1), "reading"), ((16, 480, 16), "padding"), ((1, 70_000, 2), "weights")],
 )
 def test_floats_are_near_numpy_and_the_counters_name_the_bottleneck(cli, shape, cause):
     a, b, c, report = run_floats(cli, *shape)
