@@ -31,9 +31,7 @@ def _products() -> Iterator[list[str]]:
 def main() -> None:
     header = ["MxNxK", "Cycles", "Of peak", "Largest loss", "Simulated cycles a second"]
     show("Engine: 16x16, 128-bit AXI, 32 cycles of latency", header, _products())
-    report = median_synth("engine", seeds=[1])
-    show(
-        "Engine: clock and area",
-        ["Design", *AREA, "GMAC/s"],
-        [["Default", *area(report), f"{report['peak_gmac_per_s']:.1f}"]],
-    )
+    designs = {"Default": False, "With `--networks`": True}
+    reports = {name: median_synth("engine", seeds=[1], networks=on) for name, on in designs.items()}
+    rows = ([name, *area(report), f"{report['peak_gmac_per_s']:.1f}"] for name, report in reports.items())
+    show("Engine: clock and area", ["Design", *AREA, "GMAC/s"], rows)

@@ -104,7 +104,8 @@ class Walker(wiring.Component):
             self.swap.eq(tiles.swap),
         ]
         taken = gate(m, tiles.b_valid & tiles.b_ready, "taken")
-        run_ends = taken & tiles.b_last
+        ending = gate(m, Mux(skipping, self.picked & self.picked_last, k_left[-1]), "ending")
+        run_ends = offering & tiles.b_ready & ending
         with m.If(self.starting | taken):
             m.d.sync += k_left.eq(Mux(self.starting | k_left[-1], job.k - 2, k_left - 1))
 
@@ -120,10 +121,11 @@ class Walker(wiring.Component):
         with m.If(self.resume):
             m.d.sync += self.paused.eq(0)
         closes = last_run & n_left[-1]
-        stops = closes | (last_run & in_layer) | (p.rows == 1)
+        stops = gate(m, tiles.b_ready & (closes | (last_run & in_layer) | (p.rows == 1)), "stops")
         goes_on = run_read & ~closes & ~(last_run & in_layer) & (p.rows == 1)
+        offers = gate(m, (self.starting & ~in_layer) | self.resume | goes_on, "offers")
         m.d.sync += [
-            offering.eq((offering & ~(run_ends & stops)) | (self.starting & ~in_layer) | self.resume | goes_on),
+            offering.eq((offering & ~(ending & stops)) | offers),
             loading.eq(self.starting | (loading & ~(run_ends & closes))),
         ]
         with m.If(~tiles.active | self.space):

@@ -46,10 +46,10 @@ def build_drain(
 ) -> Any:
     """Each layer that the walker starts is queued here. Returns a pulse for each, once it is stored."""
     start = Delay(m, walker.starting & walker.in_layer, "drain_start", control=True)[1]
-    n, layer, freed = walker.job.n, walker.layer, source.freed
+    n, layer, freed = register(m, walker.job.n - p.cols - 1, "later_columns"), walker.layer, source.freed
     choosing = p.sum_lag + 4
     lanes, kept = p.requantisers, ("mode", "output", "output_step", "outputs")
-    layout = data.StructLayout({"n": COUNT_BITS} | {name: layer_layout(p)[name].shape for name in kept})
+    layout = data.StructLayout({"n": n.shape()} | {name: layer_layout(p)[name].shape for name in kept})
     into, jobs, _ = buffer(m, layout, 2 * (MOST_AHEAD + 1), "drain_jobs")
     m.d.comb += [into.valid.eq(start), into.payload.n.eq(n), *(into.payload[name].eq(layer[name]) for name in kept)]
     job = jobs.payload
@@ -73,7 +73,7 @@ def build_drain(
 
     per_panel = Mux(job.mode.pool, lanes, p.cols)
     with m.If(state["no_layer"]):
-        m.d.sync += [columns_left.eq(job.n - p.cols - 1), outputs_left.eq(job.outputs), panel_at.eq(job.output)]
+        m.d.sync += [columns_left.eq(job.n), outputs_left.eq(job.outputs), panel_at.eq(job.output)]
     with m.If(state["panel_start"]):
         wanted = Cat(
             (outputs_left[p.cols.bit_length() :].any() | (outputs_left[: p.cols.bit_length()] > c))

@@ -38,7 +38,7 @@ def feed_layers(
     m: Module, p: EngineParams, walker: Walker, features: FeatureMemory, weights: OperandMemory, freed: Any
 ) -> Feed:
     layer, in_layer = walker.layer, walker.in_layer
-    m.submodules.skipper = skipper = Skipper(p, LAYER_FETCH - 1)
+    m.submodules.skipper = skipper = Skipper(p, LAYER_FETCH)
     # A layer that skips zeros overlaps no other, so its scan has the memory to itself.
     scanning = register(m, in_layer & layer.mode.skip_zeros, "scanning")
     m.d.comb += [
@@ -88,10 +88,11 @@ def _gather(
 ) -> Any:
     """`rows` activations less their zero point, with zeros for padding and between visits."""
     layer, row_of_a = walker.layer, walker.a_address.shift_left(ceil_log(p.rows))
-    scanned = Mux(scanning, register(m, layer.base, "scan_base") + skipper.offset, row_of_a)
+    offset, scan_count = register(m, skipper.offset, "scan_offset"), register(m, skipper.count, "scan_count")
+    scanned = Mux(scanning, register(m, layer.base, "scan_base") + offset, row_of_a)
     m.d.comb += features.read_address.eq(Mux(scouted, visit.address, Delay(m, scanned, "direct")[VISIT_LATENCY - 1]))
 
-    count = Delay(m, Mux(scanning, skipper.count, walker.visit.shift_left(ceil_log(p.rows))), "count")
+    count = Delay(m, Mux(scanning, scan_count, walker.visit.shift_left(ceil_log(p.rows))), "count")
     visiting = Delay(m, walker.visit, "visiting")[VISIT_LATENCY - 1]
     low = register(m, masked(visit.low, scouted), "lowest_lane")
     high = register(m, Mux(scouted, masked(visit.high, visiting), count[VISIT_LATENCY - 1]), "highest_lane")

@@ -51,7 +51,7 @@ def cell_text(key: str, value: Any) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, float):
-        return f"{value:.2%}" if key in ("utilisation", "accuracy") else f"{value:.7g}"
+        return f"{value:.2%}" if key in ("utilisation", "accuracy", "multipliers_still") else f"{value:.7g}"
     if isinstance(value, list):
         return (" x " if key == "shape" else ", ").join(map(printable, value)) or "-"
     return printable(value)
