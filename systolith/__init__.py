@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from systolith.hdl.arith.tree import AdderTree as AdderTree
+    from systolith.hdl.cluster.cluster import Cluster as Cluster
+    from systolith.hdl.cluster.params import ClusterParams as ClusterParams
     from systolith.hdl.engine.engine import Engine as Engine
     from systolith.hdl.engine.params import EngineParams as EngineParams
     from systolith.hdl.errors import CheckFailed as CheckFailed
@@ -14,11 +16,15 @@ if TYPE_CHECKING:
     from systolith.hdl.fft.core import FFT as FFT
     from systolith.hdl.fft.params import FFTParams as FFTParams
     from systolith.hdl.integers import Int as Int
+    from systolith.hdl.matrix_fft.core import MatrixFFT as MatrixFFT
+    from systolith.hdl.matrix_fft.params import MatrixFFTParams as MatrixFFTParams
     from systolith.hdl.systolic.line_params import ChainParams as ChainParams
     from systolith.hdl.systolic.line_params import TreeParams as TreeParams
     from systolith.hdl.systolic.mesh import Mesh as Mesh
     from systolith.hdl.systolic.params import MeshParams as MeshParams
     from systolith.hdl.systolic.params import PEParams as PEParams
+    from systolith.hdl.vector.core import Vector as Vector
+    from systolith.hdl.vector.params import VectorParams as VectorParams
     from systolith.host.driver import connect as connect
     from systolith.verbs.build import build as build
     from systolith.verbs.compare import compare as compare
@@ -48,6 +54,12 @@ _HOMES = {
     "Mesh": "hdl.systolic.mesh",
     "MeshParams": "hdl.systolic.params",
     "PEParams": "hdl.systolic.params",
+    "Cluster": "hdl.cluster.cluster",
+    "ClusterParams": "hdl.cluster.params",
+    "MatrixFFT": "hdl.matrix_fft.core",
+    "MatrixFFTParams": "hdl.matrix_fft.params",
+    "Vector": "hdl.vector.core",
+    "VectorParams": "hdl.vector.params",
     "build": "verbs.build",
     "compile": "verbs.compile",
     "infer": "verbs.infer",

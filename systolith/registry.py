@@ -29,7 +29,7 @@ class Core:
       user gave, the files or arrays, and the `run_options`.
     - `drawn(params, draw) -> Job`: the work of a board's self-test.
 
-    `bench` names a module in `systolith.cocotb_tests`.
+    `bench` names a module in `systolith.cocotb_tests`. With `long_bench`, `verify` prefers Verilator to Icarus.
 
     `view` names a module in `systolith.cores`, if `show` can draw the core. It has one function:
 
@@ -42,6 +42,7 @@ class Core:
     inputs: tuple[str, ...]
     run_options: type[Options] = Options
     view: str | None = None
+    long_bench: bool = False
 
     @property
     def name(self) -> str:
@@ -74,12 +75,18 @@ CORES = {
             inputs=("A", "B"),
             run_options=EngineRunOptions,
             view="cluster_view",
+            long_bench=True,
         ),
         Core(EngineParams, jobs="engine", bench="engine.engine", inputs=("A", "B"), run_options=EngineRunOptions),
         Core(FFTParams, jobs="fft", bench="fft.bench", inputs=("SAMPLES",), run_options=FFTRunOptions),
         Core(VectorParams, jobs="vector", bench="vector.bench", inputs=("X", "W"), run_options=VectorRunOptions),
         Core(
-            MatrixFFTParams, jobs="matrix_fft", bench="matrix_fft.bench", inputs=("SAMPLES",), run_options=FFTRunOptions
+            MatrixFFTParams,
+            jobs="matrix_fft",
+            bench="matrix_fft.bench",
+            inputs=("SAMPLES",),
+            run_options=FFTRunOptions,
+            long_bench=True,
         ),
     )
 }

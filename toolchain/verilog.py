@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import importlib.metadata
 import re
 import sys
@@ -42,7 +43,13 @@ def convert(component: Any, name: str) -> str:
     """The Verilog of a component. Every module's name starts with `name`."""
     from amaranth.back import rtlil
 
-    text = rtlil.convert(component, name=name, platform=ExportPlatform(), emit_src=False)
+    collecting = gc.isenabled()
+    gc.disable()  # a large core is millions of live objects, and looking through them takes a third of the time
+    try:
+        text = rtlil.convert(component, name=name, platform=ExportPlatform(), emit_src=False)
+    finally:
+        if collecting:
+            gc.enable()
     # Plain identifiers. Yosys 0.71's abc9 stops on an assertion where a wire `x[3]` stands beside a wire `x`.
     text = re.sub(r"\\\S*[.\[]\S*", lambda name: name[0].translate(_PLAIN), text)
     text = text.replace("cell \\$", "cell $")  # Amaranth escapes the type of an instance of one of Yosys's own cells

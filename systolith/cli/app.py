@@ -15,7 +15,7 @@ _SUMMARIES = {
     "build": "Build a board's bitstream, holding a core, its self-test and the link to the host.",
     "virtual": "Simulate a whole board on a pseudo-terminal, for 'run --on' and 'link-test'.",
     "show": "Watch a core's RTL work, cycle by cycle. With no input it makes a small example, 4 wide unless told.",
-    "compare": "Set the chain, the tree and both meshes side by side for one product, from their cycle formulas.",
+    "compare": "Set the chain, the tree, both meshes and the cluster side by side, from their cycle formulas.",
     "tools": "List the external tools; 'tools install' first fetches the simulators that are missing.",
     "boards": "List the boards that build knows, each with its device.",
     "link-test": "Send KIB KiB of PRBS-31 to the board on PORT[@BAUD] and back, and report errors and throughput.",

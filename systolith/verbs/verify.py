@@ -32,9 +32,8 @@ def verify(
     """
     entry, chosen = resolve(core, params)
     brief = Brief(params=chosen, seed=check_integer("seed", seed, 0, 2**31 - 1), reset_low=reset_low, waves=waves)
-    sim = simulators.require(
-        sim or ("icarus" if simulators.find("icarus") or not simulators.find("verilator") else "verilator")
-    ).name
+    order: list[simulators.SimulatorName] = ["verilator", "icarus"] if entry.long_bench else ["icarus", "verilator"]
+    sim = simulators.require(sim or next(filter(simulators.find, order), order[0])).name
     wave_file = Path(output) / (entry.name + Path(WAVE_FILES[sim]).suffix)
     if waves:
         check_writable(wave_file)
