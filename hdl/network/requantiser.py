@@ -64,7 +64,10 @@ def requantise(
     nudge = register(m, Cat(Const(1), second), f"{name}_nudge")
     rounded = register(m, halves + nudge, f"{name}_rounded").shift_right(1)
     coarse = register(m, rounded >> Cat(Const(0, 3), shift[3][3:]), f"{name}_coarse")
-    near = register(m, saturate(coarse, Int(_NEAR.bits + 7)), f"{name}_near", kind=Int(_NEAR.bits + 7))
+    # Bits that the fine shift cannot bring into range only say whether the value is beyond it, so they fold into one.
+    kept, sign = _NEAR.bits + 6, coarse[-1]
+    near = Cat(coarse[:kept], Mux(sign, coarse[kept:].all(), coarse[kept:].any()), sign)
+    near = register(m, near.as_signed(), f"{name}_near")
     y = register(m, saturate(near >> shift[5][:3], _NEAR), f"{name}_y", kind=_NEAR)
     y = register(m, y + LIMITS_LAYOUT(limits[1]).output_zero, f"{name}_level")
     early, late = LIMITS_LAYOUT(limits[2]), LIMITS_LAYOUT(limits[3])

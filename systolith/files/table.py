@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import csv
 import re
+from collections.abc import Callable
 from decimal import Decimal
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from charset_normalizer import from_bytes
@@ -26,7 +28,16 @@ _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(?P<mark>[\s'.,])\d{3}(?P<more>(?:(?P=m
 
 
 def read_table(path: Path) -> Array:
-    """Titles, a header row, row labels, comments and empty rows and columns are passed over."""
+    values = read_cells(path, _integer)
+    largest = max(max(map(abs, row)) for row in values)
+    return np.array(values, np.int64 if largest < 1 << 63 else object)
+
+
+def read_cells(path: Path, parse: Callable[[str, Path, int, int], Any]) -> list[list[Any]]:
+    """`parse` takes a cell, the path, its line, and its column from 0.
+
+    Titles, a header row, row labels, comments and empty rows and columns are passed over.
+    """
     # Only labels differ between the 8-bit encodings, so Latin-1 stands for them all.
     text = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "latin_1"], threshold=10).best() or ""
     rows = [row for row in _split(path, str(text).lstrip("\ufeff").splitlines()) if any(row[1])]
@@ -35,12 +46,10 @@ def read_table(path: Path) -> Array:
     width = max(len(cells) for _, cells in rows)
     rows = _without_labels(path, [(line, cells + [""] * (width - len(cells))) for line, cells in rows])
     columns = [column for column in range(width) if any(cells[column] for _, cells in rows)]
-    values = [
-        [_integer(cells[column], path, line, column) for column in range(columns[0], columns[-1] + 1)]
+    return [
+        [parse(cells[column], path, line, column) for column in range(columns[0], columns[-1] + 1)]
         for line, cells in rows
     ]
-    largest = max(max(map(abs, row)) for row in values)
-    return np.array(values, np.int64 if largest < 1 << 63 else object)
 
 
 def _split(path: Path, lines: list[str]) -> list[Row]:
