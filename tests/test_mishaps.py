@@ -32,7 +32,8 @@ from systolith.toolchain import simulators
 from systolith.toolchain.cache import cached
 from systolith.toolchain.process import run_tool
 
-tool = ["sh", "-c", 'echo half > file; echo $$ > "$0.new"; mv "$0.new" "$0"; exec sleep 60', sys.argv[1]]
+# The tool overfills its pipe, so its mark comes only once its output is being read.
+tool = ["sh", "-c", 'seq 50000; echo half > file; echo $$ > "$0.new"; mv "$0.new" "$0"; exec sleep 60', sys.argv[1]]
 systolith.tools = lambda install: cached("kind", [1], lambda work: run_tool("tool", tool, cwd=work))
 main(["tools"])
 """

@@ -26,7 +26,7 @@ class ToolError(SystolithError):
 
 def run_tool(tool: str, command: Sequence[str | Path], *, cwd: Path, env: Mapping[str, str] | None = None) -> str:
     """Runs `command` to its end and returns what it printed."""
-    done = subprocess.run(
+    with subprocess.Popen(
         command,
         cwd=cwd,
         env=env,
@@ -35,10 +35,16 @@ def run_tool(tool: str, command: Sequence[str | Path], *, cwd: Path, env: Mappin
         stderr=subprocess.STDOUT,
         encoding="utf-8",
         errors="replace",
-    )
+    ) as child:
+        try:
+            printed, _ = child.communicate()
+        finally:
+            # After Ctrl-C, `subprocess.run` would not wait, and the tool could outlive its folder.
+            child.kill()
+            child.wait()
     # Yosys and nextpnr do not notice a failed write, and would leave half a file for the cache.
     if shutil.disk_usage(cwd).free < _FULL_BYTES:
         raise SystolithError(f"the disk of {cwd.parent} is full: free some space, or set TMPDIR to another folder")
-    if done.returncode:
-        raise ToolError(tool, done.stdout or f"exit status {done.returncode}")
-    return done.stdout
+    if child.returncode:
+        raise ToolError(tool, printed or f"exit status {child.returncode}")
+    return printed
