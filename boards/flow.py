@@ -18,7 +18,7 @@ from systolith.toolchain.cache import cached
 from systolith.toolchain.process import ToolError
 from systolith.toolchain.progress import step
 
-_MANY_MULTIPLIERS = 96
+_MANY_MULTIPLIERS = 150  # a 16x16 mesh has 144, and nextpnr places it better alone
 
 
 @dataclass(frozen=True, kw_only=True)
