@@ -18,7 +18,7 @@ from systolith.toolchain.cache import cached
 from systolith.toolchain.process import ToolError
 from systolith.toolchain.progress import step
 
-_MANY_MULTIPLIERS = 150  # a 16x16 mesh has 144, and nextpnr places it better alone
+_NEARLY_ALL = {"MULT18X18D": 150, "DP16KD": 200}  # nextpnr places a 16x16 mesh, with 144 and 32, better alone
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,10 +80,11 @@ def _cell_counts(synthesised: Path) -> dict[str, int]:
 
 
 def _netlist(design: Design) -> bytes:
-    """Yosys's own, unless the design nearly fills the largest ECP5 with multipliers: that needs help to route."""
+    """Yosys's own, unless the design nearly fills the largest ECP5 with hard blocks: that needs help to route."""
     synthesised = synthesise(design)
     content = (synthesised / "netlist.json").read_bytes()
-    if design.device.name != floorplan.DEVICE or _cell_counts(synthesised).get("MULT18X18D", 0) < _MANY_MULTIPLIERS:
+    cells = _cell_counts(synthesised)
+    if design.device.name != floorplan.DEVICE or all(cells.get(kind, 0) < many for kind, many in _NEARLY_ALL.items()):
         return content
     netlist = json.loads(content)
     floorplan.place_blocks(netlist["modules"]["top"])
