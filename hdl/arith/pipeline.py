@@ -29,6 +29,16 @@ def register_or_zero(m: Module, value: Any, zero: Any, name: str, *, kind: Int |
     return stored
 
 
+def counter(m: Module, name: str, bits: int, *, step: Any, restart: Any, by: Any = 1, start: int = 0) -> Signal:
+    """Adds `by` at each `step`. `restart` goes first, and is the flip-flops' own reset: each bit is one LUT."""
+    count = Signal(bits, name=name, reset_less=True)
+    with m.If(restart):
+        m.d.sync += count.eq(start)
+    with m.Elif(step):
+        m.d.sync += count.eq(count + by)
+    return count
+
+
 def masked(value: Any, keep: Any) -> Any:
     """The bits of `value`, or zeros where `keep` is low. As gates, which synthesis does not turn into a reset."""
     return value.as_unsigned() & keep.replicate(len(value))

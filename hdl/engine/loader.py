@@ -50,7 +50,7 @@ def build_loader(m: Module, p: EngineParams, datapath: Datapath) -> Loader:
 
     for memory, chosen in ((datapath.activations, ~to_weights), (datapath.weights, to_weights)):
         m.d.comb += [memory.write.eq(word & chosen), memory.write_address.eq(address)]
-    if p.networks:
+    if p.networks and not p.compact:
         m.d.comb += datapath.activations.write_zero.eq(register(m, step.n[:8], "load_zero", enable=~busy))
     outside = word & Mux(to_weights, address >= p.b_words, address >= p.a_words)
     return Loader(steps, to_weights, lines_left[-1], word, line_end, register(m, outside, "load_outside"))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Literal
 
 from amaranth.hdl import Cat, Module, Mux
 from amaranth.lib import data, wiring
@@ -24,12 +24,21 @@ class OperandMemory(wiring.Component):
     With `skewed`, byte i comes i cycles later still. The memory is then banked by pairs of bytes, and the addresses
     travel from bank to bank, so that no wire has to reach every RAM of a large memory in one cycle.
     With `single_port`, nothing can be read in the cycle of a write.
+    With `wires=0`, the registers on each side are left out, and the latency is the RAM's own.
     """
 
     def __init__(
-        self, *, words: int, lanes: int, family: Family, skewed: bool, single_port: bool, write_delay: int = 0
+        self,
+        *,
+        words: int,
+        lanes: int,
+        family: Family,
+        skewed: bool,
+        single_port: bool,
+        write_delay: int = 0,
+        wires: Literal[0, 1] = 1,
     ) -> None:
-        self.write_delay = write_delay
+        self.write_delay, self.wires = write_delay, wires
         self.words, self.lanes, self.family, self.skewed, self.single_port = words, lanes, family, skewed, single_port
         address, word = ceil_log(words), data.ArrayLayout(8, lanes)
         super().__init__(
@@ -47,12 +56,12 @@ class OperandMemory(wiring.Component):
         parts = ram_parts(self.words, self.family)
         write = Delay(m, Cat(self.write & _within(self.write_address, part) for part in parts), "write", control=True)
         write_address, read_address = Delay(m, self.write_address, "to"), Delay(m, self.read_address, "from")
-        chosen = Delay(m, Cat(_within(read_address[1], part) for part in parts), "chosen")
+        chosen = Delay(m, Cat(_within(read_address[self.wires], part) for part in parts), "chosen")
 
         group = min(2, self.lanes) if self.skewed else self.lanes
         for lane in range(0, self.lanes, group):
             lag = lane if self.skewed else 0
-            writing = 1 + self.write_delay + lag
+            writing = self.wires + self.write_delay + lag
             word_in = Delay(m, self.write_data.as_value()[8 * lane : 8 * (lane + group)], f"in_{lane}")[writing]
             word_out: Any = 0
             for index, part in enumerate(parts):
@@ -62,10 +71,10 @@ class OperandMemory(wiring.Component):
                     ram.write.eq(write[writing][index]),
                     ram.write_address.eq(write_address[writing]),
                     ram.write_data.eq(word_in),
-                    ram.read_address.eq(read_address[1 + lag]),
+                    ram.read_address.eq(read_address[self.wires + lag]),
                 ]
                 word_out = Mux(chosen[lag + RAM_LATENCY][index], ram.read_data, word_out) if index else ram.read_data
-            word_out = register(m, word_out, f"out_{lane}")
+            word_out = register(m, word_out, f"out_{lane}") if self.wires else word_out
             for byte in range(group):
                 late = Delay(m, word_out.word_select(byte, 8), f"out_{lane + byte}")[byte * self.skewed]
                 m.d.comb += self.read_data[lane + byte].eq(late)

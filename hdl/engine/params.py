@@ -6,6 +6,7 @@ from dataclasses import dataclass, fields, replace
 from typing import Any, ClassVar, Literal, Self
 
 from systolith.hdl.axi.wires import lite_slave_wires, master_wires
+from systolith.hdl.compact import plan as compact
 from systolith.hdl.engine.format import COUNTER_BITS, COUNTERS, REGISTER_ADDRESS_BITS
 from systolith.hdl.errors import SystolithError
 from systolith.hdl.integers import Int, ceil_div, ceil_log
@@ -71,8 +72,8 @@ class EngineParams(OperandParams):
         return min(super().longest_k, 1 << 16)
 
     def _why_no_networks(self) -> str | None:
-        if self.single_port:
-            return "iCE40's memories cannot be read and written at once: choose another --family"
+        if self.family == "ice40" and not self.compact:
+            return f"an iCE40 has room for them only with --rows {compact.ROWS} --cols {compact.COLS}"
         if not 4 <= self.cols <= 4 * self.rows:
             return "--cols must be at least 4, and at most four times --rows"
         if (self.a_bits, self.b, self.result, self.longest_k) != (8, Int(8), Int(32), 1 << 16):
@@ -80,25 +81,33 @@ class EngineParams(OperandParams):
         return None
 
     @property
+    def compact(self) -> bool:
+        """At this one size, the hardware for networks is built for area."""
+        return self.networks and (self.rows, self.cols) == (compact.ROWS, compact.COLS)
+
+    @property
     def requantisers(self) -> int:
         return self.cols // GROUPS * self.networks
 
     @property
     def requantiser_multiplier(self) -> MultiplierPlan:
-        scale = Int(MULTIPLIER_BITS, signed=False)
+        scale = Int(compact.DIGIT_BITS if self.compact else MULTIPLIER_BITS, signed=False)
         return MultiplierPlan(a=Int(32), b=scale, family=self.family, lut=self.multiplier == "lut")
 
     @property
     def lut_corrections(self) -> int:
         """Winograd's corrections are the smallest multipliers, so they make room for the requantisers on an ECP5."""
-        return min(self.requantisers, self.rows // 2) if self.family == "ecp5" and self.mesh.winograd else 0
+        crowded = self.family == "ecp5" and self.mesh.winograd and not self.compact
+        return min(self.requantisers, self.rows // 2) if crowded else 0
 
     @property
     def mesh(self) -> MeshParams:
         shared = {field.name for field in fields(MeshParams)} & vars(self).keys()
         mesh = replace(MeshParams(**{name: getattr(self, name) for name in shared}), max_k=self.longest_k)
+        if self.compact or not self.networks:
+            return mesh
         # An activation less its zero point has nine bits. The sums are still known to fit, so they never wrap.
-        return replace(mesh, a_bits=9, a_unsigned=False, acc_bits=32, overflow="wrap") if self.networks else mesh
+        return replace(mesh, a_bits=9, a_unsigned=False, acc_bits=32, overflow="wrap")
 
     @property
     def a_words(self) -> int:
@@ -118,7 +127,7 @@ class EngineParams(OperandParams):
     @property
     def single_port(self) -> bool:
         """iCE40's SPRAM cannot be loaded while it is read."""
-        return self.family == "ice40"
+        return self.family == "ice40" or self.compact
 
     @property
     def block(self) -> Block:

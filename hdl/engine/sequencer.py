@@ -11,12 +11,13 @@ from __future__ import annotations
 from typing import Any
 
 from amaranth.hdl import Cat, Const, Module, Mux, Signal
-from amaranth.lib import data, stream, wiring
+from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from systolith.hdl.arith.pipeline import Delay, register
+from systolith.hdl.engine.counters import count_causes, counter_ports
 from systolith.hdl.engine.descriptor import step_layout
-from systolith.hdl.engine.format import CAUSES, COUNTER_BITS, COUNTERS, Fault, Kind
+from systolith.hdl.engine.format import CAUSES, Fault, Kind
 from systolith.hdl.engine.params import EngineParams
 from systolith.hdl.network.format import MOST_AHEAD
 
@@ -51,7 +52,7 @@ class Sequencer(wiring.Component):
             | {name: In(1) for name in units}
             | {name: Out(1) for name in ("load", "multiply", "running", "stopping", "finished", "in_layers")}
             | {"still": In(range(params.rows + 1)), "fault": Out(FAULT)}
-            | {"counters": Out(data.ArrayLayout(COUNTER_BITS, len(COUNTERS)))}
+            | counter_ports(params)
         )
 
     def elaborate(self, platform: Any) -> Module:
@@ -63,16 +64,18 @@ class Sequencer(wiring.Component):
 
         # A step is looked at for two cycles before it may start, and the units show it two cycles after it has.
         seen = Signal(3)
-        m.d.sync += seen.eq(Mux(self.step.valid & ~self.step.ready, Cat(1, seen), 0))
+        held = Signal(name="held")
+        begun = self.load | self.multiply | held if p.compact else self.step.ready
+        m.d.sync += seen.eq(Mux(self.step.valid & ~begun, Cat(1, seen), 0))
         is_layer = register(m, step.control.kind == Kind.LAYER, "is_layer") if p.networks else Const(0)
         storing, stored_enough = self._track_layers(m, is_layer) if p.networks else (Const(0), Const(1))
         walks, idle = register(m, multiplies, "multiplies") | is_layer, ~self.reading & ~self.delivering & ~storing
         may_load = Mux(overlap & ~self.in_layers, ~self.lagging, idle)
         follows = Mux(is_layer, overlap & self.in_layers, ~self.in_layers)
         may_multiply = Mux(follows, self.walker_free & self.results_free & stored_enough, idle)
-        go = seen[1] & ~self.step.ready & ~self.stopping & ~self.loading & ~self.fetching & ~overlong
+        go = seen[1] & ~begun & ~self.stopping & ~self.loading & ~self.fetching & ~overlong
         m.d.sync += [self.load.eq(go & ~walks & may_load), self.multiply.eq(go & walks & may_multiply)]
-        m.d.comb += self.step.ready.eq(self.load | self.multiply)
+        m.d.comb += self.step.ready.eq(self.load | (self._hold(m, held, storing) if p.compact else self.multiply))
         with m.If(self.multiply):
             m.d.sync += [terms.eq(total), self.in_layers.eq(is_layer)]
 
@@ -83,7 +86,7 @@ class Sequencer(wiring.Component):
             m.d.sync += self.fault.eq(raised)
 
         quiet = Signal(_SETTLE)
-        working = register(m, self.step.ready | self.fetching | self.loading | ~idle, "working")
+        working = register(m, begun | self.fetching | self.loading | ~idle, "working")
         m.d.sync += [quiet.eq(Mux(self.stopping & ~working, Cat(1, quiet), 0)), self.finished.eq(0)]
         with m.If(self.running & quiet[-1]):
             m.d.sync += [self.running.eq(0), self.finished.eq(1)]
@@ -93,6 +96,15 @@ class Sequencer(wiring.Component):
         waits_to_write = seen[1] & self.delivering & (~walks | ~self.results_free)
         self._count(m, waits_to_write, storing)
         return m
+
+    def _hold(self, m: Module, held: Signal, storing: Any) -> Any:
+        """The compact engine works from the step itself, so it is let go only once it is done."""
+        done, settled = Signal(name="step_done"), Delay(m, held, "held", control=True)[1]
+        m.d.sync += [
+            held.eq(self.multiply | (held & ~done)),
+            done.eq(held & settled & ~self.reading & ~storing & ~done),
+        ]
+        return done
 
     def _track_layers(self, m: Module, is_layer: Any) -> tuple[Any, Any]:
         """Whether any layer has yet to be stored, and whether few enough have for the step to start."""
@@ -113,16 +125,4 @@ class Sequencer(wiring.Component):
             "draining": late(self.stopping),
             "sequencing": 1,
         }
-        unclaimed, clear = late(self.running), Delay(m, self.start, "clear", control=True)[1]
-        for index, cause in enumerate(CAUSES):
-            count = Signal(COUNTER_BITS, name=f"count_{cause}")
-            with m.If(register(m, unclaimed & holds[cause], f"is_{cause}")):
-                m.d.sync += count.eq(count + 1)
-            with m.If(clear):
-                m.d.sync += count.eq(0)
-            m.d.comb += self.counters[index].eq(count)
-            unclaimed &= ~holds[cause] if cause != "sequencing" else 0
-        if self.params.networks:
-            still = Signal(COUNTER_BITS, name="count_still")
-            m.d.sync += still.eq(Mux(clear, 0, still + self.still))
-            m.d.comb += self.counters[COUNTERS.index("still")].eq(still)
+        count_causes(m, self, holds, late(self.running))

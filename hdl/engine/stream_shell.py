@@ -8,6 +8,7 @@ from amaranth.hdl import Array, Cat, Module, Mux, Signal, signed
 from amaranth.lib import wiring
 
 from systolith.hdl.arith.pipeline import Delay, masked, register
+from systolith.hdl.engine.counters import in_ram
 from systolith.hdl.engine.format import COUNTERS
 from systolith.hdl.engine.params import EngineParams
 from systolith.hdl.engine.units import Units
@@ -22,7 +23,14 @@ def attach_streams(m: Module, p: EngineParams, ports: Any, units: Units) -> None
     units.raise_faults(m, {})
 
     delivered = Delay(m, fired(sums), "delivered", control=True)[1]
-    owed = tokens(m, initial=0, most=1 << 16, give=datapath.promised, take=delivered, name="owed")
+    owed = tokens(
+        m,
+        initial=0,
+        most=2 * max(p.depth, 64) if p.compact else 1 << 16,
+        give=datapath.promised,
+        take=delivered,
+        name="owed",
+    )
     # A beat is offered once its data has come.
     waited = Signal(p.sum_lag)
     m.d.sync += waited.eq(masked(Cat(1, waited), sums.valid & ~fired(sums)))
@@ -57,7 +65,7 @@ def attach_streams(m: Module, p: EngineParams, ports: Any, units: Units) -> None
     ended = Signal(init=1)
     with m.If(fired(command)):
         m.d.sync += ended.eq(command.payload.last)
-    values, index = Array([sequencer.fault, *sequencer.counters]), Signal(range(1 + len(COUNTERS)))
+    index = Signal(range(1 + len(COUNTERS)))
     with m.FSM(name="host"):
         with m.State("IDLE"), m.If(command.valid):
             m.next = "START"
@@ -85,7 +93,9 @@ def attach_streams(m: Module, p: EngineParams, ports: Any, units: Units) -> None
                     m.next = "IDLE"
                 with m.Else():
                     m.next = "FETCH"
-    m.d.comb += [
-        report.payload.data.eq(register(m, values[index], "reported")),
-        report.payload.last.eq(index == len(COUNTERS)),
-    ]
+    if in_ram(p):
+        m.d.comb += sequencer.chosen.eq(index)
+        value = sequencer.counter | masked(sequencer.fault, index == 0)
+    else:
+        value = register(m, Array([sequencer.fault, *sequencer.counters])[index], "reported")
+    m.d.comb += [report.payload.data.eq(value), report.payload.last.eq(index == len(COUNTERS))]

@@ -8,6 +8,7 @@ from typing import Any
 from amaranth.hdl import Module, Mux
 
 from systolith.hdl.arith.pipeline import Delay
+from systolith.hdl.compact.datapath import build_compact
 from systolith.hdl.engine.datapath import Datapath, build_datapath
 from systolith.hdl.engine.descriptor import Decoder
 from systolith.hdl.engine.format import Fault
@@ -35,7 +36,7 @@ class Units:
 def build_units(m: Module, platform: Any, p: EngineParams) -> Units:
     m.submodules.decoder = decoder = Decoder(p)
     m.submodules.sequencer = sequencer = Sequencer(p)
-    datapath = build_datapath(m, platform, p, sequencer)
+    datapath = (build_compact if p.compact else build_datapath)(m, platform, p, sequencer)
     loader, walker = build_loader(m, p, datapath), datapath.walker
     m.d.comb += [
         decoder.clear.eq(sequencer.finished),

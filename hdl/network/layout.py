@@ -8,6 +8,7 @@ from amaranth.hdl import signed
 from amaranth.lib import data
 
 from systolith.hdl.axi.lines import COUNT_BITS
+from systolith.hdl.compact.plan import RUN_BITS
 from systolith.hdl.engine.params import EngineParams
 from systolith.hdl.integers import ceil_log
 from systolith.hdl.network.format import LAYER_FIELDS, LIMITS, Mode
@@ -29,6 +30,8 @@ def layer_layout(p: EngineParams) -> Any:
         **dict.fromkeys(("runs", "runs_across", "outputs"), COUNT_BITS),
         **dict.fromkeys(("biases", "scales", "table"), ceil_log(p.b_words)),
     }
+    if p.compact:
+        shapes |= dict.fromkeys(("runs", "runs_across"), RUN_BITS) | dict.fromkeys(("base", "scales", "outputs"), 0)
     # The rest are offsets, which padding takes below 0 and past the end of the memory.
     return data.StructLayout({name: shapes.get(name, signed(address + 2)) for name in LAYER_FIELDS})
 

@@ -22,12 +22,21 @@ class Ram(wiring.Component):
     A write is seen by reads from the next cycle on. Reading an address while it is being written is undefined.
     With `init` and no writes, this is a ROM. `single_port` promises that no word is wanted from the cycle of a write,
     that `advance` stays high and that there is no `init`, which lets an iCE40 use its large SPRAMs.
+    `late` promises that no word is written in the cycle after it is read. An iCE40, whose block RAM has no output
+    register, then spends the second cycle on the address, which has fewer bits than the word.
     """
 
     def __init__(
-        self, *, width: int, depth: int, family: Family, init: Sequence[int] = (), single_port: bool = False
+        self,
+        *,
+        width: int,
+        depth: int,
+        family: Family,
+        init: Sequence[int] = (),
+        single_port: bool = False,
+        late: bool = False,
     ) -> None:
-        self.single_port = single_port
+        self.single_port, self.late = single_port, late and family == "ice40"
         self.width, self.depth, self.family, self.init = width, max(2, depth), family, init
         address = range(self.depth)
         super().__init__(
@@ -54,12 +63,16 @@ class Ram(wiring.Component):
             shape=self.width, depth=self.depth, init=self.init, attrs={"no_rw_check": 1}
         )
         writer, reader = words.write_port(), words.read_port()
+
+        def second_cycle(value: Any, name: str, *, here: bool) -> Any:
+            return register(m, value, name, enable=self.advance) if here else value
+
         m.d.comb += [
             writer.en.eq(self.write),
             writer.addr.eq(self.write_address),
             writer.data.eq(self.write_data),
             reader.en.eq(self.advance),
-            reader.addr.eq(self.read_address),
-            self.read_data.eq(register(m, reader.data, "word", enable=self.advance)),
+            reader.addr.eq(second_cycle(self.read_address, "address", here=self.late)),
+            self.read_data.eq(second_cycle(reader.data, "word", here=not self.late)),
         ]
         return m

@@ -54,7 +54,8 @@ class OutputQueue(wiring.Component):
         skewed: bool = False,
         lag: int = 0,
     ) -> None:
-        self.lag = lag
+        # An iCE40's RAM reads late, so a word's place is in use for as long as its address waits.
+        self.lag, slack = lag, slack + (family == "ice40")
         self.port, self.family, self.slack, self.skewed = port, family, slack, skewed
         self.depth = 1 << ceil_log(max(min_depth, in_flight + QUEUE_LATENCY - RAM_LATENCY + _CREDIT_RETURN + slack))
         super().__init__(
@@ -86,7 +87,8 @@ class OutputQueue(wiring.Component):
         banks = list(zip(self._banks(self.beat), self._banks(self.out.payload), strict=True))
         late_advance, late_tail = Delay(m, advance, "advance"), Delay(m, tail, "tail")
         for skew, (word_in, word_out) in enumerate(banks):
-            m.submodules[f"bank_{skew}"] = ram = Ram(width=len(word_in), depth=self.depth, family=self.family)
+            ram = Ram(width=len(word_in), depth=self.depth, family=self.family, late=True)
+            m.submodules[f"bank_{skew}"] = ram
             word, lag = ram.read_data, self.lag if skew else 0
             if self.lag and not skew:  # this bank holds the flags too, so it is read on time
                 bits = self.port.element.bits

@@ -52,7 +52,8 @@ class AccumulatorBank(wiring.Component):
         line = Delay(m, self.maximum, "maximum")
         maximum = [line[tap] for tap in range((self.cols + BANK_LEAD) * self.maxima)]
         for c in range(self.cols):
-            m.submodules[f"column_{c}"] = ram = Ram(width=self.total.bits, depth=self.depth, family=self.family)
+            ram = Ram(width=self.total.bits, depth=self.depth, family=self.family, late=True)
+            m.submodules[f"column_{c}"] = ram
             if self.total == FP32:
                 old = register_or_identity(m, ram.read_data, first[c + RAM_LATENCY], f"old_{c}")
                 new = float_sum(m, old, self.terms[c], f"adder_{c}")

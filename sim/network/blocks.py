@@ -7,6 +7,7 @@ from functools import cache
 
 import numpy as np
 
+from systolith.hdl.compact.plan import LOOKUP_CYCLES, WORDS_PER_OUTPUT
 from systolith.hdl.engine.params import EngineParams
 from systolith.hdl.integers import ceil_div
 from systolith.hdl.network.format import GROUPS, MOST_AHEAD, PANELS, TABLE_ENTRIES, Mode
@@ -32,7 +33,7 @@ def _panel_cycles(p: EngineParams, sweep: Sweep, m: int) -> int:
 
 def blocks_of(p: EngineParams, sweep: Sweep) -> list[Sweep]:
     """Small blocks, because their readers wait until they are stored, but not so small as to starve the array."""
-    m = max(_FEWEST_WINDOWS, 2 * _array_timing(p)[0])
+    m = p.depth if p.compact else max(_FEWEST_WINDOWS, 2 * _array_timing(p)[0])
     while m < p.depth and len(sweep.words) * _panel_cycles(p, sweep, m) < _BLOCK_CYCLES:
         m *= 2
     m, height, width = min(m, p.depth), sweep.height, sweep.width
@@ -43,8 +44,19 @@ def blocks_of(p: EngineParams, sweep: Sweep) -> list[Sweep]:
     return [part_of(sweep, int(y[0]), 0, len(y), width) for y in rows]
 
 
+def _compact_cycles(p: EngineParams, block: Sweep) -> int:
+    """Blocks run one at a time. A panel is stored during the next one's passes, and each store costs them a cycle."""
+    m, each = block.height * block.width, WORDS_PER_OUTPUT + LOOKUP_CYCLES * bool(block.mode & Mode.LOOKUP)
+    passes = block.fields["runs"] * ceil_div(block.k, p.rows)
+    array, storing = passes * max(m, _array_timing(p)[0]), m * p.cols * each
+    overlapped = max(array + m * p.cols, storing + passes * p.rows)
+    return _PIPELINE_CYCLES + array - m + storing + (len(block.words) - 1) * overlapped
+
+
 def elapsed(p: EngineParams, blocks: Sequence[Sweep], aheads: Sequence[int] | None = None) -> int:
     """An estimate, with nothing skipped. Block i waits until all but `aheads[i]` of those before it are stored."""
+    if p.compact:
+        return sum(_compact_cycles(p, block) for block in blocks)
     started, walker_free, array_free = -_DESCRIPTOR_CYCLES, 0, 0
     latency = _array_timing(p)[1]
     drained, stored = [-latency] * PANELS, [0] * (1 + MOST_AHEAD)

@@ -86,7 +86,8 @@ class Inference(Job):
             return sum(run[cause] for cause in CAUSES)
 
         def still(run: dict[str, float]) -> dict[str, float]:
-            return {"multipliers_still": run["still"] / run["busy"] / self.engine.mesh.element_rows}
+            share = run["still"] / run["busy"] / self.engine.mesh.element_rows
+            return {} if self.engine.compact else {"multipliers_still": share}
 
         layers = [
             {"name": layer.name, "cycles": round(cycles(run) - run["sequencing"])} | still(run)

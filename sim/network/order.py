@@ -76,7 +76,7 @@ def cycles(p: EngineParams, blocks: Sequence[Sweep]) -> int:
 
 def interleaved(p: EngineParams, first: list[Sweep], second: list[Sweep]) -> list[Sweep] | None:
     """The blocks of two neighbouring layers in a quicker order than one layer after the other, if there is one."""
-    if min(len(first), len(second)) < 2 or first[0].mode & second[0].mode & Mode.LOOKUP:
+    if p.compact or min(len(first), len(second)) < 2 or first[0].mode & second[0].mode & Mode.LOOKUP:
         return None
     needs, evenly, both = _needs(p, first, second), np.arange(len(second)) * len(first) // len(second), first + second
 

@@ -8,14 +8,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from systolith.hdl.compact.plan import RUN_BITS
 from systolith.hdl.engine.format import Flag
 from systolith.hdl.engine.params import EngineParams
 from systolith.hdl.errors import SystolithError
 from systolith.hdl.integers import ceil_div
-from systolith.hdl.network.format import GROUPS, MULTIPLIER_BITS, Mode
+from systolith.hdl.network.format import Mode
 from systolith.sim.beats import Array
 from systolith.sim.engine.descriptors import layer_descriptor
 from systolith.sim.network.blocks import blocks_of
+from systolith.sim.network.constants import constants_of
 from systolith.sim.network.graph import Layer, Network
 from systolith.sim.network.order import aheads, cycles, interleaved
 from systolith.sim.network.rewrite import rewritten
@@ -92,28 +94,6 @@ class _WeightMemory:
         return np.frombuffer(b"".join(self._known), np.uint8).reshape(-1, self.cols)
 
 
-def _store_constants(p: EngineParams, name: str, sweep: Sweep, memory: _WeightMemory) -> tuple[Mode, dict[str, int]]:
-    def panels(values: Array) -> Array:
-        return tiles(values[None], p.requantisers if sweep.mode & Mode.POOL else p.cols).astype("<u4")
-
-    by = sweep.requantiser
-    shift = by.shift.astype(np.int64)
-    if shift.max() > MULTIPLIER_BITS - 31:
-        raise SystolithError(
-            f"layer {name!r} scales its sums by 2**{shift.max() - 1} or more, past the engine's 32: quantise it again"
-        )
-    multiplier = by.multiplier.astype(np.int64) << shift.clip(min=0)
-    uniform = np.ptp(multiplier) == 0 and np.ptp(shift) == 0
-    scales = np.concatenate([panels(multiplier % 2**32), panels(multiplier >> 32 << 8 | -shift.clip(max=0))], axis=1)
-    fields = {
-        "biases": memory.add(panels(sweep.bias.astype(np.int64) % 2**32)),
-        "scales": memory.add(scales[:1] if uniform else scales),
-    }
-    if sweep.table is not None:
-        fields["table"] = memory.add(np.pad(sweep.table.astype("<i4")[:, None], ((0, 0), (0, p.cols // GROUPS - 1))))
-    return sweep.mode | Mode.UNIFORM * bool(uniform), fields
-
-
 def _placed_blocks(
     p: EngineParams, name: str, layer: Layer, sweeps: list[Sweep], addresses: dict[str, int], memory: _WeightMemory
 ) -> list[Sweep]:
@@ -122,7 +102,10 @@ def _placed_blocks(
     for sweep in sweeps:
         if max(sweep.k, sweep.fields["runs"], len(sweep.words) * p.cols) > _MOST_TERMS:
             raise SystolithError(f"layer {name!r} has more than {_MOST_TERMS} inputs, taps or outputs: split it")
-        mode, constants = _store_constants(p, name, sweep, memory)
+        if p.compact and sweep.fields["runs"] >> RUN_BITS:
+            raise SystolithError(f"layer {name!r} has {1 << RUN_BITS} taps or more: use an engine larger than 2x4")
+        mode, words = constants_of(p, name, sweep)
+        constants = {field: memory.add(content) for field, content in words.items()}
         places = {
             "b": memory.add(sweep.words),
             "base": min(addresses[tensor] for tensor in layer.inputs),
@@ -138,6 +121,8 @@ def _descriptors(p: EngineParams, blocks: list[Sweep]) -> list[bytes]:
         fields, by = block.fields | {"width": block.width, "outputs": len(block.bias)}, block.requantiser
         shape = {"m": block.height * block.width, "k": block.k, "n": len(block.words) * p.cols}
         shape |= {"a": ahead, "b": fields.pop("b"), "b_stride": 1}
+        if p.compact:
+            shape |= {"a": fields.pop("base") // p.rows, "n": fields.pop("outputs")}
         limits = block.input_zero, by.zero_point, by.low, by.high
         steps.append(layer_descriptor(Flag.OVERLAP * bool(steps), block.mode, limits, shape, fields))
     return steps
@@ -169,7 +154,7 @@ def compile_network(network: Network, p: EngineParams, *, zero_skip: bool = True
     for name, layer in named:
         sweeps = sweeps_of(p, network, layer, addresses)
         stored_zeros[layer.name] = sweeps[0].requantiser.zero_point
-        if zero_skip:
+        if zero_skip and not p.compact:
             sweeps = [skipping(p, sweep, stored_zeros[layer.inputs[0]]) for sweep in sweeps]
         start, blocks = memory.words, _placed_blocks(p, name, layer, sweeps, addresses, memory)
         placed.append(_Blocks(name, blocks, (memory.words - start) * p.cols))

@@ -89,7 +89,7 @@ def rewritten(p: EngineParams, network: Network) -> tuple[list[tuple[str, Layer]
         if isinstance(layer, Conv) and layer.window.dilation == (1, 1):
             # Each choice is the layers that it would run, and the input's order.
             choices: list[tuple[list[Layer], Array]] = [([layer], order)]
-            pool = readers[0] if len(readers) == 1 and name != network.output.tensor else None
+            pool = readers[0] if len(readers) == 1 and name != network.output.tensor and not p.compact else None
             if isinstance(pool, MaxPool) and pool.window == Window(network.tensors[name].shape, (2, 2), (2, 2)):
                 choices = [([layer, pool], order), ([_pooled(layer, pool)], order)]
             if _readers(network, first) == [layer]:

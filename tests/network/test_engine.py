@@ -33,6 +33,7 @@ from systolith.sim.network.program import compile_network
 
 ENGINE = EngineParams(rows=4, cols=8, weight_kib=128, activation_kib=24, depth=24, axi_bits=64, networks=True)
 SQUARE = replace(ENGINE, rows=8, depth=256, axi_bits=128)
+COMPACT = replace(ENGINE, rows=2, cols=4, weight_kib=192, axi_bits=0)
 OPTIONS = "--rows 4 --cols 8 --weight-kib 128 --activation-kib 24 --depth 24 --axi-bits 64"
 EXAMPLE = Path(__file__).parents[2] / "examples" / "mnist"
 
@@ -162,13 +163,14 @@ KINDS = ["conv", "dense", "depthwise", "maximum", "pooled", "average", "mean", "
 SHAPES = st.tuples(st.integers(1, 9), st.one_of(st.integers(1, 9), st.just(30)), st.integers(1, 11))
 
 
+@pytest.mark.parametrize("engine", [ENGINE, COMPACT], ids=["full", "compact"])
 @settings(max_examples=100)
 @given(st.integers(0, 2**20), SHAPES, st.lists(st.sampled_from(KINDS), min_size=1, max_size=3))
-def test_random_networks(seed, shape, kinds):
+def test_random_networks(engine, seed, shape, kinds):
     builder = Builder(seed, shape)
     for kind in kinds:
         getattr(builder, kind)()
-    check(builder.network(), builder.inputs())
+    check(builder.network(), builder.inputs(), engine)
 
 
 @pytest.mark.parametrize(
@@ -176,6 +178,8 @@ def test_random_networks(seed, shape, kinds):
     [
         {"rows": 8, "cols": 4, "axi_bits": 0, "family": "ecp5", "a_unsigned": True},
         {"rows": 1, "cols": 4, "axi_bits": 256, "family": "gowin", "multiplier": "lut"},
+        {"rows": 2, "cols": 4, "axi_bits": 0, "family": "ice40"},
+        {"rows": 2, "cols": 4, "axi_bits": 32, "family": "ecp5", "a_unsigned": True},
     ],
 )
 def test_other_engines_with_their_primitives_on_icarus(changes):
