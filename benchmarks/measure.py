@@ -24,7 +24,7 @@ SMALL: dict[str, dict[str, Any]] = {
     "mesh": {"rows": 3, "cols": 2, "multiplier": "winograd", "max_k": 32, "depth": 16},
     "chain": {"size": 3, "max_k": 32},
     "tree": {"size": 3, "max_k": 32},
-    "engine": {"rows": 2, "cols": 2, "weight_kib": 1, "activation_kib": 1, "depth": 16, "axi_bits": 32},
+    "engine": {"rows": 2, "cols": 2, "weight_kib": 1, "activation_kib": 1, "depth": 16, "axi_bits": 32, "max_k": 300},
     "fft": {"points": 256, "bits": 8},  # a frame longer than the output queue's slack
     "cluster": {"rows": 2, "cols": 2, "block": 2, "lanes": 1, "axi_bits": 0},
     "vector": {"word_bits": 12, "depth": 8},

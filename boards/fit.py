@@ -7,7 +7,7 @@ from collections.abc import Callable
 from systolith.boards.devices import Device
 from systolith.boards.flow import Design, DoesNotFit, check_fit
 from systolith.hdl.errors import SystolithError
-from systolith.hdl.params import CoreParams, flag
+from systolith.hdl.params import CoreParams, typed
 from systolith.toolchain.progress import step
 
 
@@ -36,7 +36,7 @@ def require_fit(
         while smaller := candidate.smaller(short.fraction):
             candidate = smaller
             if not (still_short := shortage(candidate)):
-                changes = (f"{flag(k)} {v}" for k, v in vars(candidate).items() if v != getattr(params, k))
+                changes = (typed(k, v) for k, v in vars(candidate).items() if v != getattr(params, k))
                 raise SystolithError(f"{cause}: {' '.join(changes)} would fit")
             short = still_short
     raise SystolithError(f"{cause}, and no smaller size fits: use narrower operands or a larger device")

@@ -1,6 +1,6 @@
-"""Fixed places for the multipliers and RAMs of an array that fills an ECP5-85F.
+"""Fixed places for the multipliers and RAMs of an array or a cluster that fills an ECP5-85F.
 
-Left to itself, nextpnr scatters the array's neighbours across the chip, and the wires no longer route. So the array
+Left to itself, nextpnr scatters neighbours across the chip, and the wires no longer route. So an array
 lies as it is drawn, with each column's weights and sums above and below it, and all else in a strip on the left:
 
     y = 82  RAM   tables   | queue, bank
@@ -28,10 +28,13 @@ _SITES = {
     "DP16KD": [(x + 2 * i, y, f"EBR{i}") for y in (22, 46, 70, 82) for x in _BLOCKS for i in range(4)],
 }
 _ELEMENT = r"array\.pe_(\d+)_(\d+)_"
+_LANE = r"\.core_(\d+)_(\d+)_(\d+)\.product_(\d+)"
+
+_Wishes = dict[str, Callable[..., tuple[float, float]]]
+"""From the numbers in a cell's name to where it would best be. A wish beyond the edge outbids the others."""
 
 
-def _wishes(element_rows: int, cols: int, *, strip: bool) -> dict[str, Callable[..., tuple[float, float]]]:
-    """From the numbers in a cell's name to where it would best be. A wish beyond the edge outbids the others."""
+def _array_wishes(element_rows: int, cols: int, *, strip: bool) -> _Wishes:
     left, right = 18 if strip else 9, 121
 
     def x(column: float) -> float:
@@ -57,6 +60,28 @@ def _wishes(element_rows: int, cols: int, *, strip: bool) -> dict[str, Callable[
     }
 
 
+def _cluster_wishes(rows: int, cols: int, cascade: int, lanes: int) -> _Wishes:
+    """Each place of the grid gets an upright strip. Its lanes fill that row by row, with their memories among them."""
+    width, across = 117 / (rows * cols), -(-lanes * cascade // 3)
+
+    def place(row: int, col: int, stage: float, lane: float) -> tuple[float, float]:
+        y, x = divmod(round(lane * cascade + stage), across)
+        return 2 + width * (row * cols + col + (x + 0.5) / across), 10 + 24 * y
+
+    def beside(row: int, col: int, stage: float, lane: float) -> tuple[float, float]:
+        x, y = place(row, col, stage, min(lane, lanes - 1))
+        return x, y + 6
+
+    return {
+        _LANE: place,
+        r"\.core_(\d+)_(\d+)_(\d+)\.a_": lambda row, col, stage: beside(row, col, stage, lanes / 2),
+        r"\.core_(\d+)_(\d+)_(\d+)\.b_(\d+)\.block_(\d+)": lambda row, col, stage, bank, bit: beside(
+            row, col, stage, 4 * bank + bit / 32
+        ),
+        r"\.keeper_(\d+)_(\d+)\.\w+\.block_(\d+)": lambda row, col, bit: beside(row, col, 0, bit / 32),
+    }
+
+
 def _assign(wishes: list[tuple[float, float]], sites: list[tuple[int, int, str]]) -> list[int]:
     """A site for each wish. Two cells trade places for as long as that lowers their squared distances."""
     cost = np.zeros((len(sites), len(sites)))
@@ -70,14 +95,23 @@ def _assign(wishes: list[tuple[float, float]], sites: list[tuple[int, int, str]]
         chosen[[first, second]] = chosen[[second, first]]
 
 
-def place_blocks(module: dict[str, Any]) -> None:
-    """In a module of Yosys's JSON that holds one array, fixes each block that the plan knows. nextpnr places others."""
-    blocks = {name: cell for name, cell in module["cells"].items() if cell["type"] in _SITES}
-    elements = [tuple(map(int, match.groups())) for name in blocks if (match := re.search(_ELEMENT, name))]
+def _plan(names: list[str]) -> _Wishes:
+    def found(pattern: str) -> list[tuple[int, ...]]:
+        return [tuple(map(int, match.groups())) for name in names if (match := re.search(pattern, name))]
+
+    if lanes := found(_LANE):
+        return _cluster_wishes(*(np.max(lanes, axis=0) + 1).tolist())
+    elements = found(_ELEMENT)
     if not elements or len(set(elements)) < len(elements):
-        return
+        return {}
     element_rows, cols = (np.max(elements, axis=0) + 1).tolist()
-    wishes = _wishes(element_rows, cols, strip=any("activations." in name for name in blocks))
+    return _array_wishes(element_rows, cols, strip=any("activations." in name for name in names))
+
+
+def place_blocks(module: dict[str, Any]) -> None:
+    """In a module of Yosys's JSON with one array or cluster, fixes each block that the plan knows."""
+    blocks = {name: cell for name, cell in module["cells"].items() if cell["type"] in _SITES}
+    wishes = _plan(list(blocks))
     for kind, sites in _SITES.items():
         wanted = [
             (cell, wish(*map(int, match.groups())))

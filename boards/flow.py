@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
+import inspect
 import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from systolith.boards import floorplan
+from systolith.boards import floorplan, tie_offs
 from systolith.boards.devices import Device
-from systolith.boards.tie_offs import tie_off_multipliers
 from systolith.hdl.errors import SystolithError
 from systolith.hdl.params import check_integer
 from systolith.toolchain import yowasp
@@ -18,7 +18,7 @@ from systolith.toolchain.cache import cached
 from systolith.toolchain.process import ToolError
 from systolith.toolchain.progress import step
 
-_NEARLY_ALL = {"MULT18X18D": 150, "DP16KD": 200}  # nextpnr places a 16x16 mesh, with 144 and 32, better alone
+_CROWDED = 200  # multipliers and block RAMs together. nextpnr places a 16x16 mesh, with 176, better alone
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,27 +79,26 @@ def _cell_counts(synthesised: Path) -> dict[str, int]:
     return json.loads((synthesised / "cells.json").read_text())["design"]["num_cells_by_type"]
 
 
-def _netlist(design: Design) -> bytes:
-    """Yosys's own, unless the design nearly fills the largest ECP5 with hard blocks: that needs help to route."""
-    synthesised = synthesise(design)
-    content = (synthesised / "netlist.json").read_bytes()
-    cells = _cell_counts(synthesised)
-    if design.device.name != floorplan.DEVICE or all(cells.get(kind, 0) < many for kind, many in _NEARLY_ALL.items()):
-        return content
+def _is_crowded(design: Design) -> bool:
+    cells = _cell_counts(synthesise(design))
+    return design.device.name == floorplan.DEVICE and cells.get("MULT18X18D", 0) + cells.get("DP16KD", 0) >= _CROWDED
+
+
+def _floorplanned(content: bytes) -> bytes:
     netlist = json.loads(content)
     floorplan.place_blocks(netlist["modules"]["top"])
-    tie_off_multipliers(netlist["modules"]["top"])
+    tie_offs.tie_off_multipliers(netlist["modules"]["top"])
     return json.dumps(netlist).encode()
 
 
-def _nextpnr(design: Design, options: Sequence[str], doing: str) -> Path:
-    device, netlist = design.device, _netlist(design)
+def _nextpnr(design: Design, options: Sequence[str], doing: str, *, planned: bool = False) -> Path:
+    device, netlist = design.device, (synthesise(design) / "netlist.json").read_bytes()
     options = [*device.part, *design.options, "--json", "netlist.json", "--timing-allow-fail", *options]
 
     def build(work: Path) -> None:
         for name, text in design.constraints.items():
             (work / name).write_text(text, encoding="utf-8")
-        (work / "netlist.json").write_bytes(netlist)
+        (work / "netlist.json").write_bytes(_floorplanned(netlist) if planned else netlist)
         try:
             with step(doing):
                 log = yowasp.run(device.tools.nextpnr, options, cwd=work)
@@ -109,7 +108,8 @@ def _nextpnr(design: Design, options: Sequence[str], doing: str) -> Path:
         (work / "nextpnr.log").write_text(log, encoding="utf-8")
         (work / "netlist.json").unlink()
 
-    key = [yowasp.version(device.tools.nextpnr), netlist, options, *design.constraints.values()]
+    plans = [inspect.getsource(module) for module in (floorplan, tie_offs)] if planned else []
+    key = [yowasp.version(device.tools.nextpnr), netlist, options, *design.constraints.values(), *plans]
     return cached("nextpnr", key, build)
 
 
@@ -143,7 +143,7 @@ def place_and_route(design: Design, seed: int) -> Synthesis:
         "report.json",
         *design.routed_output,
     ]
-    folder = _nextpnr(design, options, f"Placing and routing on {device.name}")
+    folder = _nextpnr(design, options, f"Placing and routing on {device.name}", planned=_is_crowded(design))
     report = json.loads((folder / "report.json").read_text())
 
     def count(weights: Mapping[str, float]) -> int:

@@ -12,16 +12,21 @@ from systolith.cocotb_tests.bench import Stalls
 from systolith.cocotb_tests.brief import Brief
 from systolith.hdl.stream.axis import clock_names
 
+MEMORY_BYTES = 1 << 22
+"""The RAM repeats all over the bus's addresses."""
+
+_PAGE = 4096
 _HELD = {"aw": ("addr", "len"), "w": ("data", "strb", "last"), "ar": ("addr", "len")}
 
 
 class Contents(bytearray):
     """The RAM answers an access to the byte at `broken` with a slave error."""
 
-    broken = -1
+    broken: int | None = None
 
     def _check(self, where: Any) -> None:
-        if isinstance(where, slice) and where.start <= self.broken < where.stop:
+        at = -1 if self.broken is None else self.broken % MEMORY_BYTES
+        if isinstance(where, slice) and where.start <= at < where.stop:
             raise OSError("a broken byte")
 
     def __getitem__(self, where: Any) -> Any:
@@ -36,14 +41,19 @@ class Contents(bytearray):
 class AxiMemory:
     """The RAM itself fails a burst that crosses 4 KiB or misplaces `wlast`."""
 
-    def __init__(self, dut: Any, brief: Brief, size: int) -> None:
+    def __init__(self, dut: Any, brief: Brief) -> None:
         self._dut, self._rng = dut, random.Random(brief.seed)
         self._clock, self._reset = (dut[name] for name in clock_names(brief.reset_low))
         self._active = not brief.reset_low
-        self.contents = Contents(self._rng.randbytes(size))
+        self.contents = Contents(self._rng.randbytes(MEMORY_BYTES))
         self.ram = AxiRam(AxiBus.from_prefix(dut, "m_axi"), self._clock, self._reset, self._active, mem=self.contents)
         self.registers = AxiLiteMaster(AxiLiteBus.from_prefix(dut, "s_axil"), self._clock, self._reset, self._active)
         self.open_bursts = self.most_open_reads = 0
+        self._pages = {0}
+
+    def allow(self, address: int, size: int) -> None:
+        """A burst on any page that was not allowed fails the test."""
+        self._pages.update(range(address // _PAGE, (address + size - 1) // _PAGE + 1))
 
     def stall(self, stalls: Stalls | None) -> None:
         """Pauses every channel of both buses."""
@@ -70,6 +80,7 @@ class AxiMemory:
             for name, signals in _HELD.items():
                 beat = high(f"{name}valid") and [int(self._dut[f"m_axi_{name}{s}"].value) for s in signals]
                 assert waiting.pop(name, beat) == beat, f"{name.upper()} changed a beat before it was taken"
+                assert not beat or name == "w" or beat[0] // _PAGE in self._pages, f"a stray {name.upper()}: {beat}"
                 if beat and not high(f"{name}ready"):
                     waiting[name] = beat
             reads += high("arvalid", "arready") - high("rvalid", "rready", "rlast")

@@ -23,6 +23,7 @@ from systolith.sim.beats import Beats, from_words, to_words
 from systolith.sim.job import Job
 from systolith.toolchain.cocotb_runner import read_brief
 
+CLOCK_NS = 10
 _QUIET_CYCLES = 8  # how long to watch for a beat too many
 
 
@@ -81,7 +82,7 @@ class Bench:
             signals = {wire: dut[f"{axis_prefix(port, ports)}_{wire}"] for wire in (*port.wires, "tvalid", "tready")}
             signals["tready"].value = 0
             bench._sinks[port.name] = _Sink(port, signals, NEVER.pauses(bench._stall_rng))
-        Clock(bench.clock, 10, "ns").start(start_high=False)
+        Clock(bench.clock, CLOCK_NS, "ns").start(start_high=False)
         await bench.reset()
         cocotb.start_soon(bench._watch())
         return bench
@@ -125,6 +126,10 @@ class Bench:
         await ClockCycles(self.clock, _QUIET_CYCLES)
         return {name: from_words(sink.port, sink.words) for name, sink in self._sinks.items()}
 
+    def arrivals(self, port: str) -> list[int]:
+        """The cycle of each beat that was received, counted from the first that was sent."""
+        return self._sinks[port].cycles
+
     async def check(self, jobs: Sequence[Job], **stalls: Stalls) -> list[Any]:
         """Runs jobs back to back against the golden model, and returns their results.
 
@@ -147,7 +152,7 @@ class Bench:
         assert all(source.idle() for source in self._sources.values()), "the core left some of its input untaken"
         if len(jobs) == 1 and not stalls:
             for name, predicted in jobs[0].schedule().items():
-                late = np.array(self._sinks[name].cycles) - predicted
+                late = np.array(self.arrivals(name)) - predicted
                 assert not late.any(), f"stream {name}: beat {late.nonzero()[0][0]} is {late[late != 0][0]} cycles late"
 
         results = []

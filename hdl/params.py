@@ -6,13 +6,17 @@ import dataclasses
 import operator
 import typing
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, ClassVar, Literal, Self
 
 from systolith.hdl.errors import SystolithError
 from systolith.hdl.stream.port import Port
 
 Family = Literal["generic", "ecp5", "ice40", "gowin"]
+
+_type_hints = cache(typing.get_type_hints)  # it evaluates every annotation anew
 
 
 def option(default: Any, help: str, *, within: tuple[int, int] | None = None) -> Any:
@@ -23,6 +27,11 @@ def option(default: Any, help: str, *, within: tuple[int, int] | None = None) ->
 def flag(name: str) -> str:
     """A parameter's name as the command line spells it."""
     return "--" + name.replace("_", "-")
+
+
+def typed(name: str, value: Any) -> str:
+    """A parameter with its value, as the command line spells them."""
+    return flag(name if value else f"no_{name}") if isinstance(value, bool) else f"{flag(name)} {value}"
 
 
 def check_integer(name: str, value: Any, low: int, high: int) -> int:
@@ -37,7 +46,7 @@ class Options:
     """Fields declared with `option`, checked against their types and bounds."""
 
     def __post_init__(self) -> None:
-        hints = typing.get_type_hints(type(self))
+        hints = _type_hints(type(self))
         for field in dataclasses.fields(self):
             value, hint, within = getattr(self, field.name), hints[field.name], field.metadata.get("within")
             if value is None and field.default is None:
@@ -126,8 +135,8 @@ class CoreParams(Options, ABC):
         return ""
 
     @classmethod
-    def on_board(cls, device: str) -> dict[str, Any]:
-        """What `build` implies on this device, for parameters that the user leaves out."""
+    def on_board(cls, device: str, given: Mapping[str, Any]) -> dict[str, Any]:
+        """What `build` implies on this device, for the parameters that are not `given`."""
         return {}
 
     def smaller(self, fraction: float) -> Self | None:

@@ -8,11 +8,12 @@ import re
 import sys
 import tempfile
 from functools import cache
+from itertools import starmap
 from pathlib import Path
 from typing import Any
 
 import systolith.hdl
-from systolith.hdl.params import CoreParams, flag
+from systolith.hdl.params import CoreParams, typed
 from systolith.toolchain.cache import cached, digest
 from systolith.toolchain.names import check_module_name
 from systolith.toolchain.process import run_tool
@@ -75,8 +76,7 @@ def generator_digest() -> str:
 
 def command_line(params: CoreParams) -> str:
     """The core and its options, as they would be typed."""
-    options = (flag(name) if value is True else f"{flag(name)} {value}" for name, value in params.changed().items())
-    return " ".join([params.core, *options])
+    return " ".join([params.core, *starmap(typed, params.changed().items())])
 
 
 def export(params: CoreParams, name: str, *, reset_low: bool = False) -> str:

@@ -22,13 +22,10 @@ from systolith.toolchain.verilog import command_line
 
 FAULTS = 60
 
-_MORE_TESTS = {"systolith.cocotb_tests.systolic.mesh": ("systolith.cocotb_tests.systolic.edges",)}
-
 
 def caught(params: CoreParams, verilog: str, faults: Iterable[int]) -> set[int]:
     """Those of the faults that fail the core's bench, on Icarus Verilog."""
-    bench = CORES[params.core].bench_module
-    brief = FaultBrief(params=params, benches=(bench, *_MORE_TESTS.get(bench, ())), faults=(0, *faults))
+    brief = FaultBrief(params=params, bench=CORES[params.core].bench_module, faults=(0, *faults))
     outcome, _ = run_bench("benchmarks.mutation.bench", brief, "icarus", {"core.v": verilog})
     verdicts = {int(fault): verdict for fault, verdict in re.findall(r"(?m)^fault (\d+) (\w+)$", outcome.log)}
     if verdicts.get(0) != "passed" or set(verdicts) != set(brief.faults):

@@ -34,7 +34,7 @@ def _with_fault(test: Callable[..., Any], fault: int) -> Callable[..., Any]:
 def _fork_for_each_fault() -> dict[str, Any]:
     """Returns in each child with the bench's tests, and at last in the parent with none."""
     brief, seconds = read_brief(), 0
-    bench = {name: item for module in brief.benches for name, item in vars(importlib.import_module(module)).items()}
+    bench = vars(importlib.import_module(brief.bench))
     tests = {name: test for name, test in bench.items() if isinstance(test, type(finished))}
     for fault in brief.faults:
         if not (child := os.fork()):

@@ -9,7 +9,7 @@ from systolith.cocotb_tests.brief import Brief
 
 @dataclass(frozen=True, kw_only=True)
 class FaultBrief(Brief):
-    benches: tuple[str, ...]
-    """The core's own test modules."""
+    bench: str
+    """The core's own test module."""
     faults: tuple[int, ...]
     """Values for the `fault` input. The first is 0, which is no fault."""

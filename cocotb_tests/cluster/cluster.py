@@ -17,6 +17,8 @@ from systolith.toolchain.cocotb_runner import read_brief
 
 if read_brief().params.axi_bits:
     from systolith.cocotb_tests.engine.axi import *  # noqa: F403
+else:
+    from systolith.cocotb_tests.engine.streams import *  # noqa: F403
 
 
 @cocotb.test()

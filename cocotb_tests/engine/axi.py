@@ -10,12 +10,12 @@ import numpy as np
 from cocotb.simtime import get_sim_time
 from cocotb.triggers import ClockCycles
 
-from systolith.cocotb_tests.bench import BURSTS, Stalls
+from systolith.cocotb_tests.bench import BURSTS, CLOCK_NS, Stalls
 from systolith.cocotb_tests.engine.common import check_random
 from systolith.cocotb_tests.engine.hosts import AxiHost, Placed, start_host
 from systolith.cocotb_tests.systolic.products import random_operands
 from systolith.hdl.engine import format
-from systolith.hdl.engine.format import CAUSES, DESCRIPTOR_BYTES, Fault, Flag, Register
+from systolith.hdl.engine.format import CAUSES, COUNTERS, DESCRIPTOR_BYTES, Fault, Flag, Register
 from systolith.sim.floats.convert import from_bits
 
 
@@ -86,7 +86,11 @@ async def registers(dut: Any) -> None:
     host = await start_host(dut)
     p, bus = host.params, host.registers
     assert await bus.read_dwords(Register.STATUS, 4) == [0, 0, 0, p.cols << 16 | p.rows]
-    await bus.write_dword(Register.LIST, 0x1122_3344)
+    for value in (0xFFFF_FFFF, 0x5555_5555, 0x0F0F_3333, 0x00FF_AAAA, 0x1122_3344):
+        await bus.write_dword(Register.LIST, value)
+        assert await bus.read_dword(Register.LIST) == value
+    spare = (*range(Register.SHAPE + 4, Register.COUNTERS, 4), *range(Register.COUNTERS + 8 * len(COUNTERS), 256, 20))
+    assert not any([await bus.read_dword(offset) for offset in spare])
     await bus.write_byte(Register.LIST + 2, 0xAA)
     assert await bus.read_dword(Register.LIST) == 0x11AA_3344
 
@@ -96,7 +100,7 @@ async def registers(dut: Any) -> None:
     await bus.write_dword(Register.CONTROL, format.START | format.INTERRUPT_ENABLE)  # ignored while busy
     assert await bus.read_dword(Register.STATUS) == format.BUSY
     await dut.irq.rising_edge
-    elapsed = (get_sim_time("ns") - started) / 10
+    elapsed = (get_sim_time("ns") - started) / CLOCK_NS
     assert abs(sum(await bus.read_qwords(Register.COUNTERS, len(CAUSES))) - elapsed) <= 6
 
     for offset, value, level in [(Register.CONTROL, 0, 0), (Register.CONTROL, 2, 1), (Register.STATUS, format.DONE, 0)]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
 from typing import Any
 
 import cocotb
@@ -10,9 +11,12 @@ import numpy as np
 from systolith.cocotb_tests.engine.common import check_random, load_step
 from systolith.cocotb_tests.engine.hosts import Step, start_host
 from systolith.cocotb_tests.systolic.products import random_operands
-from systolith.hdl.engine.format import Fault, Flag, Kind
+from systolith.hdl.engine.descriptor import step_layout
+from systolith.hdl.engine.format import FIELDS, Fault, Flag, Kind
 from systolith.hdl.integers import ceil_div
 from systolith.sim.systolic.model import matmul
+
+_LONG = 511
 
 
 @cocotb.test()
@@ -41,16 +45,41 @@ async def resident_weights(dut: Any) -> None:
 
 
 @cocotb.test()
+async def long_lines(dut: Any) -> None:
+    """A line that is several bursts long, summed in pieces. One term more than a sum may have is a fault."""
+    host = await start_host(dut)
+    p = host.params
+    k = min(_LONG, p.longest_k, p.a_words * p.rows, p.b_words)
+    a, b = random_operands(host.rng, p, 1, k, 1)
+    loads = [load_step(host, Kind.LOAD_A, a, 0, 0), load_step(host, Kind.LOAD_B, b, 0, 1)]
+    cuts = sorted({0, *(host.rng.integers(k, size=3) // p.rows * p.rows).tolist(), k})
+    pieces = [
+        Step(
+            Kind.MULTIPLY,
+            Flag.ACCUMULATE * (start > 0) | Flag.HOLD * (end < k),
+            {"m": 1, "k": end - start, "n": 1, "a": start // p.rows, "b": start, "b_stride": 1},
+        )
+        for start, end in pairwise(cuts)
+    ]
+    run = await host.run([*loads, *pieces])
+    assert run.fault == Fault.NONE and run.results[0].tolist() == matmul(p, a, b).tolist()
+    more = Step(Kind.MULTIPLY, Flag.HOLD | Flag.ACCUMULATE, {"m": 1, "k": p.longest_k - k + 1, "n": 1})
+    assert (await host.run([more])).fault == Fault.SUM_TOO_LONG
+
+
+@cocotb.test()
 async def bad_descriptors(dut: Any) -> None:
     """Each stops the run with its own fault, and the next run is right without a reset."""
     host = await start_host(dut)
     p, one, ones = host.params, {"m": 1, "k": 1, "n": 1}, np.ones((2, 1), int)
     held = Step(Kind.MULTIPLY, Flag.HOLD, one)
+    widths = {name: step_layout(p)[name].width for name in FIELDS[1:-2]}
+    too_wide = [(name, int(host.rng.integers(bits, 32))) for name, bits in widths.items()]
     cases = [
         (Step(0), Fault.BAD_CONTROL),
         (Step(Kind.LOAD_A, 0x100, one), Fault.BAD_CONTROL),
         (Step(Kind.MULTIPLY, Flag.HOLD, one | {"n": 0}), Fault.BAD_FIELD),
-        (Step(Kind.MULTIPLY, Flag.HOLD, one | {"b": 1 << 30}), Fault.BAD_FIELD),
+        *((Step(Kind.MULTIPLY, Flag.HOLD, one | {name: 1 << bit}), Fault.BAD_FIELD) for name, bit in too_wide),
         (load_step(host, Kind.LOAD_A, ones, p.a_words - 1, 1), Fault.OUT_OF_RANGE),
         (Step(Kind.MULTIPLY, Flag.HOLD, one | {"m": 2, "a": p.a_words - 1, "a_stride": 1}), Fault.OUT_OF_RANGE),
         (Step(Kind.MULTIPLY, Flag.HOLD, one | {"m": p.depth + 1}), Fault.OUT_OF_RANGE),

@@ -8,6 +8,7 @@ import cocotb
 import numpy as np
 
 from systolith.cocotb_tests.bench import BURSTS, OFTEN, Bench, Stalls
+from systolith.cocotb_tests.systolic.edges import *  # noqa: F403
 from systolith.cocotb_tests.systolic.products import edge_operands, extreme_operands, random_matrix, random_operands
 from systolith.hdl.floats.format import BLOCK_TERMS
 from systolith.hdl.systolic.params import MeshParams

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal, Self
 
@@ -222,7 +223,7 @@ class ClusterParams(FormatParams):
         return self.front.protocol() + "docs/cluster.md says how the cluster differs.\n"
 
     @classmethod
-    def on_board(cls, device: str) -> dict[str, Any]:
+    def on_board(cls, device: str, given: Mapping[str, Any]) -> dict[str, Any]:
         return dict(zip(("rows", "cols", "block", "lanes"), _ON_BOARD[device], strict=True)) | {"axi_bits": 0}
 
     def smaller(self, fraction: float) -> Self | None:

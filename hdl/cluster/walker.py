@@ -9,7 +9,7 @@ from __future__ import annotations
 from typing import Any
 
 from amaranth.hdl import Cat, Module, Mux, Signal, signed
-from amaranth.lib import data, wiring
+from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from systolith.hdl.cluster.messages import term_layout
@@ -34,22 +34,22 @@ def extent_layout(p: ClusterParams) -> Any:
 
 
 class Walker(wiring.Component):
-    """`start` queues `step` behind the multiply in hand, if the walker is `free`.
+    """Queues `step`, which may be valid only while it is ready, behind the multiply in hand.
 
     `finished` is high with the last term of a multiply that has results, whose `extent` it then gives. `reading`,
-    `lagging`, `blocked` and `visit` are as the sequencer wants them.
+    `lagging`, `blocked` and `visit` are as the sequencer wants them. No step that reaches it is `out_of_range`.
     """
 
     def __init__(self, params: ClusterParams) -> None:
         self.params = params
         super().__init__(
-            {"step": In(step_layout(params.front)), "start": In(1), "results_free": In(1)}
+            {"step": In(stream.Signature(step_layout(params.front))), "results_free": In(1)}
             | {"term": Out(term_layout(params)), "extent": Out(extent_layout(params))}
-            | {name: Out(1) for name in ("free", "finished", "reading", "lagging", "blocked", "visit")}
+            | {name: Out(1) for name in ("finished", "reading", "lagging", "blocked", "visit", "out_of_range")}
         )
 
     def elaborate(self, platform: Any) -> Module:
-        m, p, step, term = Module(), self.params, self.step, self.term
+        m, p, step, term = Module(), self.params, self.step.payload, self.term
         flags = ("a", "b", "accumulate", "hold")
         layout = data.StructLayout({"extent": extent_layout(p)} | dict.fromkeys(flags, 1))
         waiting, job = (Signal(layout, name=name, reset_less=True) for name in ("waiting", "job"))
@@ -58,7 +58,7 @@ class Walker(wiring.Component):
             m.d.sync += [waiting.extent[axis].eq(step[axis] - 1) for axis in "mkn"]
             m.d.sync += [waiting.a.eq(step.a), waiting.b.eq(step.b)]
             m.d.sync += [waiting.accumulate.eq(step.control.accumulate), waiting.hold.eq(step.control.hold)]
-        m.d.sync += queued.eq(self.start | (queued & active))
+        m.d.sync += queued.eq(self.step.valid | (queued & active))
 
         # The loops, innermost first. The first core of the grid has the most to do, and all keep its pace.
         side, go = ceil_log(p.block), Signal()
@@ -98,7 +98,7 @@ class Walker(wiring.Component):
         # The later cores of a cascade are still reading for a while after the walker has ended.
         trailing = ~elapsed(m, carry, 1 + (p.cascade - 1) * p.adder_latency, "trail")
         m.d.comb += [
-            self.free.eq(~queued),
+            self.step.ready.eq(~queued),
             self.finished.eq(carry & finishing),
             self.extent.eq(job.extent),
             self.reading.eq(queued | active | trailing),

@@ -11,6 +11,7 @@ from typing import Any
 from amaranth.hdl import Cat, Module, Mux
 
 from systolith.hdl.arith.pipeline import Delay, masked, register
+from systolith.hdl.compact.array import BroadcastArray
 from systolith.hdl.compact.drain import build_drain
 from systolith.hdl.compact.memories import READ_LATENCY, Features, Weights
 from systolith.hdl.compact.walker import A_ADDRESSED, B_ADDRESSED, CompactWalker
@@ -28,7 +29,7 @@ def build_compact(m: Module, platform: Any, p: EngineParams, sequencer: Sequence
     maximum = register(m, walker.in_layer & layer.mode.maximum, "maximum")
 
     # An unsigned array, and the bank when it keeps maxima, take x + 128.
-    raised, inside = maximum | (walker.in_layer & p.a_unsigned), Delay(m, walker.inside, "inside")[READ_LATENCY]
+    raised, inside = maximum | (walker.in_layer & p.a_unsigned), Delay(m, walker.inside, "inside")[READ_LATENCY - 1]
     a = Cat(
         Mux(inside[r], byte, layer.limits.input_zero)[:8] ^ raised.shift_left(7) for r, byte in enumerate(features.pair)
     )
@@ -36,7 +37,7 @@ def build_compact(m: Module, platform: Any, p: EngineParams, sequencer: Sequence
     shown = Delay(m, walker.shown, "shown")[READ_LATENCY]
     b = Cat(masked(weights.word.word_select(c, 8), shown[c]) for c in range(p.cols))
     controls = {"row": walker.row, "first": walker.first, "maximum": maximum}
-    sums, promised = multiply(m, p, walker, a, b, controls, fetch=fetch, controls_at=1)
+    sums, promised = multiply(m, p, walker, BroadcastArray(p.mesh), a, b, controls, fetch=fetch, controls_at=1)
 
     layers, to_store, to_deliver = split_sums(m, sums, sequencer.in_layers)
     m.d.comb += sequencer.retired.eq(build_drain(m, platform, p, walker, to_store, weights, features))

@@ -1,7 +1,7 @@
 """Takes a layer's sums from the result queue one at a time, and stores them as int8 while the array goes on.
 
-Each sum's bias, table entry and digits come straight from the weight memory, on a fixed timetable. So the drain can tell
-the walker in time when it will want a memory, and a tile's load in turn goes before the next sum.
+Each sum's bias, table entry and digits come straight from the weight memory, on a fixed timetable. So the drain can
+tell the walker in time when it will want a memory, and a tile's load in turn goes before the next sum.
 """
 
 from __future__ import annotations

@@ -1,7 +1,7 @@
 """From a biased sum to an int8 as TFLite Micro rounds, a digit of the multiplier a clock, with no shifter.
 
-Its two roundings come to (x * multiplier +- nudge + a half) >> `POINT`, where the nudge takes the sign of x. The compiler
-has moved the layer's shift into the multiplier and the nudge. Each step adds a product and drops the lowest digit.
+Its two roundings come to (x * multiplier +- nudge + a half) >> `POINT`, where the nudge takes the sign of x. The
+compiler has moved the layer's shift into the multiplier and the nudge. Each step adds a product and drops a digit.
 """
 
 from __future__ import annotations

@@ -22,7 +22,7 @@ from systolith.hdl.network.layout import byte_address_bits, layer_layout
 from systolith.hdl.systolic.tiles import TileScheduler
 
 A_ADDRESSED, B_ADDRESSED = 2, 3
-"""Cycles from a handshake to `a_address` and `inside`, and to `b_address` and `shown`."""
+"""Cycles from a handshake to `a_address`, and to `b_address` and `shown`."""
 
 _FLAGS = ("pad", "swap", "b_wanted", "visit", "first", "final", "pass_end", "blocked")
 _STATE = ("in_layer", "reading", "lagging", "out_of_range")
@@ -47,8 +47,8 @@ def is_last(m: Module, index: Any, total: Any, each: int, name: str) -> Any:
 class CompactWalker(wiring.Component):
     """Its timing and its other ports are those of the engine's `Walker`.
 
-    No row of B is taken while `b_held` is high, and none of A while `a_held` is. `inside` marks the bytes at
-    `a_address` that are not padding, and `shown` the weights at `b_address` that are to be used.
+    No row of B is taken while `b_held` is high, and none of A while `a_held` is. `shown` marks the weights at
+    `b_address` that are to be used, and `inside` the bytes at the last cycle's `a_address` that are not padding.
     """
 
     def __init__(self, params: EngineParams) -> None:
@@ -182,9 +182,10 @@ class CompactWalker(wiring.Component):
         address = (line + x)[: offset.bits]
         m.d.comb += self.a_address.eq(address)
 
-        in_map = register(m, y.as_unsigned() < layer.map_bytes.as_unsigned(), "in_map")
-        beyond = x - layer.line_bytes
-        ends = (beyond < 0, (beyond < 0) & ~beyond[: offset.bits].all())
-        starts = (x >= 0, (x >= 0) | x.all())
+        in_map = Delay(m, y.as_unsigned() < layer.map_bytes.as_unsigned(), "in_map")[2]
+        beyond = register(m, x - layer.line_bytes, "beyond")
+        ends = beyond[-1], beyond[-1] & ~beyond.all()
+        starts = register(m, Cat(~x[-1], ~x[-1] | x.all()), "past_start")
         m.d.comb += self.inside.eq(Cat(plain | (in_map & a & b) for a, b in zip(starts, ends, strict=True)))
-        return Delay(m, self.visit & plain, "a_read", control=True)[1] & (address >= p.a_words * p.rows)
+        outside = register(m, address >= p.a_words * p.rows, "a_outside")
+        return Delay(m, self.visit & plain, "a_read", control=True)[2] & outside

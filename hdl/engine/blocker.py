@@ -10,7 +10,7 @@ from __future__ import annotations
 from typing import Any
 
 from amaranth.hdl import Module, Mux, Signal
-from amaranth.lib import data, stream, wiring
+from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from systolith.hdl.arith.pipeline import register
@@ -23,12 +23,6 @@ from systolith.hdl.integers import ceil_log
 from systolith.hdl.stream.states import States
 
 
-def product_layout(p: EngineParams) -> Any:
-    """A descriptor with room for the longest K, which in floating point is longer than any step's."""
-    fields = dict(descriptor_layout(p).members)
-    return data.StructLayout(fields | {"k": max(fields["k"], p.longest_k.bit_length())})
-
-
 class Blocker(wiring.Component):
     """Other descriptors pass unchanged. A reset abandons a product."""
 
@@ -36,7 +30,7 @@ class Blocker(wiring.Component):
         self.params, self.blocking = params, blocking
         super().__init__(
             {
-                "descriptor": In(stream.Signature(product_layout(params))),
+                "descriptor": In(stream.Signature(descriptor_layout(params))),
                 "step": Out(stream.Signature(step_layout(params))),
             }
         )

@@ -21,7 +21,7 @@ def in_ram(p: EngineParams) -> bool:
 
 
 def counter_ports(p: EngineParams) -> dict[str, Any]:
-    """After a run, `counter` is number `chosen` of a cycle ago. They count from 1, and those that do not exist are 0."""
+    """After a run, `counter` is number `chosen` of a cycle ago. They count from 1, and number 0 is always 0."""
     if in_ram(p):
         return {"chosen": In(ceil_log(1 + len(CAUSES))), "counter": Out(COUNTER_BITS)}
     return {"counters": Out(data.ArrayLayout(COUNTER_BITS, len(COUNTERS)))}

@@ -12,7 +12,7 @@ from typing import Any
 
 from amaranth.hdl import Cat, Module, Mux, Signal
 
-from systolith.hdl.arith.pipeline import Delay, register
+from systolith.hdl.arith.pipeline import Delay
 from systolith.hdl.engine.memory import MEMORY_LATENCY, OperandMemory
 from systolith.hdl.engine.params import EngineParams
 from systolith.hdl.engine.sequencer import Sequencer
@@ -25,6 +25,7 @@ from systolith.hdl.network.layers import LAYER_FETCH, feed_layers
 from systolith.hdl.network.scout import VISIT_LATENCY
 from systolith.hdl.network.stillness import still_rows
 from systolith.hdl.stream.slot import new_stream
+from systolith.hdl.systolic.ws_array import WeightStationaryArray
 
 
 @dataclass(frozen=True)
@@ -46,20 +47,23 @@ def build_datapath(m: Module, platform: Any, p: EngineParams, sequencer: Sequenc
     # Writes wait as long as the slower reads of a layer, so that a load cannot overtake the step before it.
     m.submodules.weights = weights = memory(words=p.b_words, lanes=p.cols, skewed=True, write_delay=3 * p.networks)
     m.submodules.walker = walker = Walker(p)
+    array = WeightStationaryArray(p.mesh, b_skewed=True, lut_corrections=p.lut_corrections)
     if not p.networks:
         m.submodules.activations = activations = memory(words=p.a_words, lanes=p.rows, skewed=False)
         m.d.comb += [activations.read_address.eq(walker.a_address), weights.read_address.eq(walker.b_address)]
         a = Cat(activations.read_data[r][: p.a_bits] for r in range(p.rows))
         b = Cat(weights.read_data[c][: p.b_bits] for c in range(p.cols))
         controls = {"row": walker.row, "first": walker.first}
-        sums, promised = multiply(m, p, walker, a, b, controls, fetch=1 + MEMORY_LATENCY, controls_at=1)
+        sums, promised = multiply(m, p, walker, array, a, b, controls, fetch=1 + MEMORY_LATENCY, controls_at=1)
         return Datapath(activations, weights, walker, sums, sum_words(m, p, sums), promised)
 
     m.submodules.activations = features = FeatureMemory(p)
     freed = Signal()
     feed = feed_layers(m, p, walker, features, weights, freed)
     controls = {"row": feed.row, "first": feed.first, "maximum": feed.maximum}
-    sums, promised = multiply(m, p, walker, feed.a, feed.b, controls, fetch=LAYER_FETCH, controls_at=VISIT_LATENCY)
+    sums, promised = multiply(
+        m, p, walker, array, feed.a, feed.b, controls, fetch=LAYER_FETCH, controls_at=VISIT_LATENCY
+    )
     visit, swap = (
         Delay(m, event, "at_array", control=True)[LAYER_FETCH - 1] for event in (walker.visit, walker.swapped)
     )

@@ -30,7 +30,8 @@ def step_layout(p: EngineParams) -> Any:
 def descriptor_layout(p: EngineParams) -> Any:
     if not p.axi_bits:
         return step_layout(p)
-    sizes = {"m": PRODUCT_SIZE_BITS, "k": COUNT_BITS, "n": PRODUCT_SIZE_BITS}
+    # A product in floating point may be longer than any step.
+    sizes = {"m": PRODUCT_SIZE_BITS, "k": max(COUNT_BITS, p.longest_k.bit_length()), "n": PRODUCT_SIZE_BITS}
     return data.StructLayout({"control": CONTROL} | sizes | dict.fromkeys(FIELDS[4:], 32))
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from typing import Any, ClassVar, Literal, Self
 
@@ -23,11 +24,11 @@ _CHUNK = 64  # terms of K in a block: enough for bursts of useful length, few en
 _ON_BOARD = {
     "ecp5-85f": (16, 16, 256, 64, 512),
     "ecp5-45f": (8, 8, 128, 32, 512),
-    "ecp5-25f": (4, 8, 48, 16, 512),
-    "ecp5-12f": (4, 8, 48, 16, 512),
+    "ecp5-25f": (4, 8, 40, 16, 512),
+    "ecp5-12f": (4, 8, 40, 16, 512),
     "ice40-up5k": (2, 4, 64, 32, 256),
-    "gw1nr-9": (4, 4, 16, 8, 256),
-    "gw2a-18": (8, 8, 32, 16, 256),
+    "gw1nr-9": (2, 4, 16, 8, 256),
+    "gw2a-18": (4, 8, 32, 16, 256),
 }
 
 
@@ -57,7 +58,7 @@ class EngineParams(OperandParams):
     weight_kib: int = option(272, "On-chip memory for B.", within=(1, 4096))
     activation_kib: int = option(64, "On-chip memory for A.", within=(1, 4096))
     axi_bits: Literal[0, 32, 64, 128, 256] = option(128, "Width of the AXI4 master; 0 gives streams in its place.")
-    networks: bool = option(False, "Add the hardware for int8 networks; `infer` and `compile` imply it.")
+    networks: bool = option(False, "Add the hardware for int8 networks; `infer`, `compile` and boards imply it.")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -72,8 +73,10 @@ class EngineParams(OperandParams):
         return min(super().longest_k, 1 << 16)
 
     def _why_no_networks(self) -> str | None:
-        if self.family == "ice40" and not self.compact:
+        if self.family == "ice40" and (self.rows, self.cols) != (compact.ROWS, compact.COLS):
             return f"an iCE40 has room for them only with --rows {compact.ROWS} --cols {compact.COLS}"
+        if self.multiplier == "winograd" and (self.rows, self.cols) == (compact.ROWS, compact.COLS):
+            return "at this size its multipliers are plain: leave --multiplier out"
         if not 4 <= self.cols <= 4 * self.rows:
             return "--cols must be at least 4, and at most four times --rows"
         if (self.a_bits, self.b, self.result, self.longest_k) != (8, Int(8), Int(32), 1 << 16):
@@ -97,14 +100,15 @@ class EngineParams(OperandParams):
     @property
     def lut_corrections(self) -> int:
         """Winograd's corrections are the smallest multipliers, so they make room for the requantisers on an ECP5."""
-        crowded = self.family == "ecp5" and self.mesh.winograd and not self.compact
-        return min(self.requantisers, self.rows // 2) if crowded else 0
+        return min(self.requantisers, self.rows // 2) if self.family == "ecp5" and self.mesh.winograd else 0
 
     @property
     def mesh(self) -> MeshParams:
         shared = {field.name for field in fields(MeshParams)} & vars(self).keys()
         mesh = replace(MeshParams(**{name: getattr(self, name) for name in shared}), max_k=self.longest_k)
-        if self.compact or not self.networks:
+        if self.compact:
+            return replace(mesh, multiplier="lut" if self.multiplier == "lut" else "plain")
+        if not self.networks:
             return mesh
         # An activation less its zero point has nine bits. The sums are still known to fit, so they never wrap.
         return replace(mesh, a_bits=9, a_unsigned=False, acc_bits=32, overflow="wrap")
@@ -195,18 +199,19 @@ class EngineParams(OperandParams):
         )
 
     @classmethod
-    def on_board(cls, device: str) -> dict[str, Any]:
+    def on_board(cls, device: str, given: Mapping[str, Any]) -> dict[str, Any]:
         names = "rows", "cols", "weight_kib", "activation_kib", "depth"
-        return dict(zip(names, _ON_BOARD[device], strict=True)) | {"axi_bits": 0}
+        sizes = dict(zip(names, _ON_BOARD[device], strict=True)) | {"axi_bits": 0}
+        return sizes | {"networks": cls(**sizes | dict(given) | {"networks": False})._why_no_networks() is None}
 
     def smaller(self, fraction: float) -> Self | None:
         rows, cols = self.rows, self.cols
         while rows * cols > max(1, fraction * self.macs_per_cycle):
             rows, cols = (rows // 2, cols) if rows >= cols else (rows, cols // 2)
         weights, activations = (max(1, int(kib * fraction)) for kib in (self.weight_kib, self.activation_kib))
-        smaller = replace(
-            self, rows=rows, cols=cols, weight_kib=weights, activation_kib=activations, depth=min(self.depth, 512)
-        )
+        sizes: dict[str, Any] = {"rows": rows, "cols": cols, "weight_kib": weights, "activation_kib": activations}
+        smaller = replace(self, **sizes, depth=min(self.depth, 512), networks=False)
+        smaller = replace(smaller, networks=self.networks and not smaller._why_no_networks())
         return None if smaller == self else smaller
 
 

@@ -17,7 +17,7 @@ from amaranth.lib.wiring import In, Out
 from systolith.hdl.arith.pipeline import Delay, register
 from systolith.hdl.engine.counters import count_causes, counter_ports
 from systolith.hdl.engine.descriptor import step_layout
-from systolith.hdl.engine.format import CAUSES, Fault, Kind
+from systolith.hdl.engine.format import Fault, Kind
 from systolith.hdl.engine.params import EngineParams
 from systolith.hdl.network.format import MOST_AHEAD
 
@@ -108,6 +108,10 @@ class Sequencer(wiring.Component):
 
     def _track_layers(self, m: Module, is_layer: Any) -> tuple[Any, Any]:
         """Whether any layer has yet to be stored, and whether few enough have for the step to start."""
+        if self.params.compact:
+            storing = Signal(name="storing")
+            m.d.sync += storing.eq((self.multiply & is_layer) | (storing & ~self.retired))
+            return storing, Const(1)
         unstored, ahead = Signal(range(MOST_AHEAD + 2), name="unstored"), self.step.payload.a & MOST_AHEAD
         m.d.sync += unstored.eq(unstored + (self.multiply & is_layer) - self.retired)
         return register(m, unstored != 0, "storing"), register(m, unstored <= ahead, "stored_enough")

@@ -11,8 +11,8 @@ from systolith.hdl.engine.params import EngineParams
 from systolith.hdl.integers import Int
 from systolith.hdl.stream.slot import new_stream
 from systolith.hdl.systolic.bank import BANK_LEAD, AccumulatorBank
+from systolith.hdl.systolic.params import bank_latency
 from systolith.hdl.systolic.results import queue_results
-from systolith.hdl.systolic.ws_array import WeightStationaryArray
 
 _WIRE = 1  # a register each way between the walker and the queue's credits, which may lie far apart
 
@@ -21,6 +21,7 @@ def multiply(
     m: Module,
     p: EngineParams,
     walker: Any,
+    array: Any,
     a: Any,
     b: Any,
     controls: dict[str, Any],
@@ -32,12 +33,17 @@ def multiply(
 
     Returns the stream of sums, and `promised`.
     """
-    mesh = p.mesh
-    m.submodules.array = array = WeightStationaryArray(mesh, b_skewed=not p.compact, lut_corrections=p.lut_corrections)
+    mesh, skewed, m.submodules.array = p.mesh, not p.compact, array
     m.submodules.bank = bank = AccumulatorBank(
-        cols=p.cols, depth=p.depth, term=array.sum, total=mesh.accumulator, family=p.family, maxima=p.networks
+        cols=p.cols,
+        depth=p.depth,
+        term=array.sum,
+        total=mesh.accumulator,
+        family=p.family,
+        maxima=p.networks,
+        skewed=skewed,
     )
-    wait = fetch + mesh.array_latency - BANK_LEAD - 1
+    wait = fetch + array.latency - BANK_LEAD - 1
     m.d.comb += [
         array.a.eq(a),
         array.b.eq(b),
@@ -58,10 +64,11 @@ def multiply(
         sums,
         [bank.totals[c] for c in range(p.cols)],
         reserve=promised,
-        lead=fetch + mesh.sum_latency - reserved_at,
+        lead=fetch + array.latency + bank_latency(mesh.accumulator) - reserved_at,
         flags={"last": Delay(m, walker.pass_end, "pass_end")[reserved_at - 1]},
         slack=reserved_at + way_back,
         min_depth=p.depth,
+        skewed=skewed,
         lag=max(0, p.sum_lag - 1),
     )
     m.d.comb += walker.space.eq(Delay(m, space, "space", control=True)[way_back])
@@ -69,7 +76,7 @@ def multiply(
 
 
 def split_sums(m: Module, sums: Any, in_layers: Any) -> tuple[Any, Any, Any]:
-    """Whether the sums are a layer's, and the streams that then do and do not offer them. The caller joins the `ready`s.
+    """Whether the sums are a layer's, their stream if so, and their stream if not. The caller joins the `ready`s.
 
     The sequencer changes between layers and multiplies only when the queue is empty.
     """

@@ -24,6 +24,25 @@ class Units:
     loader: Loader
     datapath: Datapath
 
+    def connect(self, m: Module) -> None:
+        """Wires the sequencer to the units that it starts and watches."""
+        sequencer, loader, walker = self.sequencer, self.loader, self.datapath.walker
+        m.d.comb += [
+            self.decoder.clear.eq(sequencer.finished),
+            loader.step.valid.eq(sequencer.load),
+            loader.step.payload.eq(sequencer.step.payload),
+            walker.step.valid.eq(sequencer.multiply),
+            walker.step.payload.eq(sequencer.step.payload),
+        ]
+        m.d.sync += [
+            sequencer.loading.eq(~loader.step.ready),
+            sequencer.walker_free.eq(walker.step.ready),
+            sequencer.reading.eq(walker.reading),
+            sequencer.lagging.eq(walker.lagging),
+            sequencer.blocked.eq(walker.blocked),
+            sequencer.visit.eq(walker.visit),
+        ]
+
     def raise_faults(self, m: Module, bus_faults: dict[Fault, Any]) -> None:
         """Each of `bus_faults` is a pulse."""
         outside = self.loader.out_of_range | self.datapath.walker.out_of_range
@@ -37,21 +56,7 @@ def build_units(m: Module, platform: Any, p: EngineParams) -> Units:
     m.submodules.decoder = decoder = Decoder(p)
     m.submodules.sequencer = sequencer = Sequencer(p)
     datapath = (build_compact if p.compact else build_datapath)(m, platform, p, sequencer)
-    loader, walker = build_loader(m, p, datapath), datapath.walker
-    m.d.comb += [
-        decoder.clear.eq(sequencer.finished),
-        loader.step.valid.eq(sequencer.load),
-        loader.step.payload.eq(sequencer.step.payload),
-        walker.step.valid.eq(sequencer.multiply),
-        walker.step.payload.eq(sequencer.step.payload),
-        walker.next_layer.eq(decoder.layer),
-    ]
-    m.d.sync += [
-        sequencer.loading.eq(~loader.step.ready),
-        sequencer.walker_free.eq(walker.step.ready),
-        sequencer.reading.eq(walker.reading),
-        sequencer.lagging.eq(walker.lagging),
-        sequencer.blocked.eq(walker.blocked),
-        sequencer.visit.eq(walker.visit),
-    ]
-    return Units(decoder, sequencer, loader, datapath)
+    units = Units(decoder, sequencer, build_loader(m, p, datapath), datapath)
+    units.connect(m)
+    m.d.comb += datapath.walker.next_layer.eq(decoder.layer)
+    return units

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
@@ -215,7 +216,7 @@ class MatrixFFTParams(CoreParams):
         )
 
     @classmethod
-    def on_board(cls, device: str) -> dict[str, Any]:
+    def on_board(cls, device: str, given: Mapping[str, Any]) -> dict[str, Any]:
         return dict(_ON_BOARD.get(device, {}))
 
     def smaller(self, fraction: float) -> Self | None:

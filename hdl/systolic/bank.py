@@ -9,7 +9,7 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from systolith.hdl.arith.accumulator import add_in_segments
-from systolith.hdl.arith.pipeline import Delay, register_or_zero
+from systolith.hdl.arith.pipeline import Delay, masked, register, register_or_zero
 from systolith.hdl.floats.adder import float_sum
 from systolith.hdl.floats.format import FP32
 from systolith.hdl.floats.sums import register_or_identity
@@ -28,12 +28,15 @@ class AccumulatorBank(wiring.Component):
 
     The term of column c comes `BANK_LEAD + c` cycles after the control, and its new total is on `totals[c]`
     `bank_latency` cycles after that. The control travels along the columns, so the data keeps its skew.
+    Unless it is `skewed`, every column has column 0's timing.
     An fp32 `total` starts from -0.
     With `maxima`, a visit with `maximum` keeps the larger of the two instead; both must be from 0 to 255.
     """
 
-    def __init__(self, *, cols: int, depth: int, term: Int, total: Int, family: Family, maxima: bool = False) -> None:
-        self.maxima = maxima
+    def __init__(
+        self, *, cols: int, depth: int, term: Int, total: Int, family: Family, maxima: bool = False, skewed: bool = True
+    ) -> None:
+        self.maxima, self.skewed = maxima, skewed
         self.cols, self.depth, self.total, self.family = cols, 1 << max(1, ceil_log(depth)), total, family
         super().__init__(
             {
@@ -51,21 +54,26 @@ class AccumulatorBank(wiring.Component):
         valid, first, row = Delay(m, self.valid, "valid"), Delay(m, self.first, "first"), Delay(m, self.row, "row")
         line = Delay(m, self.maximum, "maximum")
         maximum = [line[tap] for tap in range((self.cols + BANK_LEAD) * self.maxima)]
-        for c in range(self.cols):
+        # An iCE40 has no register to spare for the old sum, and an input of each adder's LUT to leave it out with.
+        direct = self.family == "ice40" and self.total != FP32 and bank_latency(self.total) == 1
+        for c, term in enumerate(self.terms):
             ram = Ram(width=self.total.bits, depth=self.depth, family=self.family, late=True)
-            m.submodules[f"column_{c}"] = ram
+            m.submodules[f"column_{c}"], at = ram, c * self.skewed
             if self.total == FP32:
-                old = register_or_identity(m, ram.read_data, first[c + RAM_LATENCY], f"old_{c}")
-                new = float_sum(m, old, self.terms[c], f"adder_{c}")
+                old = register_or_identity(m, ram.read_data, first[at + RAM_LATENCY], f"old_{c}")
+                new = float_sum(m, old, term, f"adder_{c}")
+            elif direct:
+                old, fresh = masked(ram.read_data, ~first[at + BANK_LEAD]), first[at + BANK_LEAD]
+                new = register(m, Mux(fresh, term, ram.read_data + term), f"new_{c}", kind=self.total)
             else:
-                old = register_or_zero(m, ram.read_data, first[c + RAM_LATENCY], f"old_{c}", kind=self.total)
-                new = add_in_segments(m, old, self.terms[c], self.total, f"new_{c}")
-            written = c + BANK_LEAD + bank_latency(self.total)
+                old = register_or_zero(m, ram.read_data, first[at + RAM_LATENCY], f"old_{c}", kind=self.total)
+                new = add_in_segments(m, old, term, self.total, f"new_{c}")
+            written = at + BANK_LEAD + bank_latency(self.total)
             if self.maxima:
-                with m.If(maximum[c + BANK_LEAD]):
-                    m.d.sync += new[:9].eq(Mux(old[:8] < self.terms[c][:8], self.terms[c][:8], old[:8]))
+                with m.If(maximum[at + BANK_LEAD]):
+                    m.d.sync += new[:9].eq(Mux(old[:8] < term[:8], term[:8], old[:8]))
             m.d.comb += [
-                ram.read_address.eq(row[c]),
+                ram.read_address.eq(row[at + direct]),
                 ram.write.eq(valid[written]),
                 ram.write_address.eq(row[written]),
                 ram.write_data.eq(new),

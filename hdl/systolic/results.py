@@ -26,9 +26,10 @@ def queue_results(
     flags: dict[str, Any],
     slack: int,
     min_depth: int = 0,
+    skewed: bool = True,
     lag: int = 0,
 ) -> Any:
-    """Saturates skewed `sums` if asked and queues them for the stream `out`. Returns the queue's `space`.
+    """Saturates `sums` if asked and queues them for the stream `out`. Returns the queue's `space`.
 
     `reserve` and `flags` (`last` and the user fields) come `lead` cycles before lane 0's sum.
     """
@@ -40,10 +41,10 @@ def queue_results(
     m.submodules.queue = queue = OutputQueue(
         replace(port, element=params.stored_result),
         family=params.family,
-        in_flight=lead + len(sums) - 1,
+        in_flight=lead + (len(sums) - 1) * skewed,
         slack=slack,
         min_depth=min_depth,
-        skewed=True,
+        skewed=skewed,
         lag=lag,
     )
     m.d.comb += [

@@ -20,6 +20,7 @@ from amaranth.lib.wiring import In, Out
 
 from systolith.hdl.arith.pipeline import Delay, register, register_or_zero
 from systolith.hdl.arith.recoded import add_with_carry
+from systolith.hdl.integers import Int
 from systolith.hdl.primitives.multiplier import Multipliers
 from systolith.hdl.probes import probe
 from systolith.hdl.systolic.corrections import activation_correction, weight_corrections
@@ -27,28 +28,31 @@ from systolith.hdl.systolic.element import lut_product, probed_product, stationa
 from systolith.hdl.systolic.params import MeshParams
 
 
+def array_ports(p: MeshParams, total: Int) -> dict[str, Any]:
+    return {
+        "a": In(data.ArrayLayout(p.a.shape, p.rows)),
+        "b": In(data.ArrayLayout(p.b.shape, p.cols)),
+        "load": In(p.rows),
+        "pad": In(1),
+        "swap": In(1),
+        "sums": Out(data.ArrayLayout(total.shape, p.cols)),
+    }
+
+
 class WeightStationaryArray(wiring.Component):
     """The PEs and their skew, with no back-pressure.
 
     Bit r of `load` takes `b`, or zeros if `pad` is high, as row r of the next tile. Rows load in order, each once,
     from the cycle after a swap. `swap` may come with the last row, and `a` meets the new tile from the next cycle on.
-    The dot product of `a` with column c is on `sums[c]` `array_latency + c` cycles later.
+    The dot product of `a` with column c is on `sums[c]` `latency + c` cycles later.
     With `b_skewed`, lane c of `b` comes c cycles after `load`. `lut_corrections` of A's are made without DSPs.
     """
 
     def __init__(self, params: MeshParams, *, b_skewed: bool = False, lut_corrections: int = 0) -> None:
         self.params, self.b_skewed, self.lut_corrections = params, b_skewed, lut_corrections
         self.sum = params.a.times(params.b, params.rows)
-        super().__init__(
-            {
-                "a": In(data.ArrayLayout(params.a.shape, params.rows)),
-                "b": In(data.ArrayLayout(params.b.shape, params.cols)),
-                "load": In(params.rows),
-                "pad": In(1),
-                "swap": In(1),
-                "sums": Out(data.ArrayLayout(self.sum.shape, params.cols)),
-            }
-        )
+        self.latency = params.array_latency
+        super().__init__(array_ports(params, self.sum))
 
     def elaborate(self, platform: Any) -> Module:
         m, p = Module(), self.params

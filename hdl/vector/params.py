@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
@@ -104,7 +105,7 @@ class VectorParams(CoreParams):
         return _PROTOCOL.format(latency=self.latency, depth=self.depth, keep=KEEP_CYCLES)
 
     @classmethod
-    def on_board(cls, device: str) -> dict[str, Any]:
+    def on_board(cls, device: str, given: Mapping[str, Any]) -> dict[str, Any]:
         return {"word_bits": _ON_BOARD.get(device, WORD_BITS[1])}
 
     def smaller(self, fraction: float) -> Self | None:

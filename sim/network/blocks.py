@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cache
 
 import numpy as np
 
@@ -19,21 +18,15 @@ _FEWEST_WINDOWS = 32  # some of each pass cannot be skipped
 _PIPELINE_CYCLES = 48  # the sequencer, the memories and the requantisers
 
 
-@cache
-def _array_timing(p: EngineParams) -> tuple[int, int]:
-    """The shortest pass, and the cycles from a visit to its sums."""
-    return p.mesh.min_period, p.mesh.latency
-
-
 def _panel_cycles(p: EngineParams, sweep: Sweep, m: int) -> int:
     """From the first visit of a panel of m windows to its last."""
     passes = sweep.fields["runs"] * ceil_div(sweep.k, p.rows)
-    return (passes - 1) * max(m, _array_timing(p)[0]) + m
+    return (passes - 1) * max(m, p.mesh.min_period) + m
 
 
 def blocks_of(p: EngineParams, sweep: Sweep) -> list[Sweep]:
     """Small blocks, because their readers wait until they are stored, but not so small as to starve the array."""
-    m = p.depth if p.compact else max(_FEWEST_WINDOWS, 2 * _array_timing(p)[0])
+    m = p.depth if p.compact else max(_FEWEST_WINDOWS, 2 * p.mesh.min_period)
     while m < p.depth and len(sweep.words) * _panel_cycles(p, sweep, m) < _BLOCK_CYCLES:
         m *= 2
     m, height, width = min(m, p.depth), sweep.height, sweep.width
@@ -48,7 +41,7 @@ def _compact_cycles(p: EngineParams, block: Sweep) -> int:
     """Blocks run one at a time. A panel is stored during the next one's passes, and each store costs them a cycle."""
     m, each = block.height * block.width, WORDS_PER_OUTPUT + LOOKUP_CYCLES * bool(block.mode & Mode.LOOKUP)
     passes = block.fields["runs"] * ceil_div(block.k, p.rows)
-    array, storing = passes * max(m, _array_timing(p)[0]), m * p.cols * each
+    array, storing = passes * max(m, p.mesh.min_period), m * p.cols * each
     overlapped = max(array + m * p.cols, storing + passes * p.rows)
     return _PIPELINE_CYCLES + array - m + storing + (len(block.words) - 1) * overlapped
 
@@ -58,7 +51,7 @@ def elapsed(p: EngineParams, blocks: Sequence[Sweep], aheads: Sequence[int] | No
     if p.compact:
         return sum(_compact_cycles(p, block) for block in blocks)
     started, walker_free, array_free = -_DESCRIPTOR_CYCLES, 0, 0
-    latency = _array_timing(p)[1]
+    latency = p.mesh.latency
     drained, stored = [-latency] * PANELS, [0] * (1 + MOST_AHEAD)
     for block, ahead in zip(blocks, aheads or [MOST_AHEAD] * len(blocks), strict=True):
         m, pools = block.height * block.width, bool(block.mode & Mode.POOL)

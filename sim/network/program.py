@@ -27,6 +27,10 @@ from systolith.sim.systolic.framing import tiles
 _MOST_TERMS = 1 << 16
 
 
+class TooLarge(SystolithError):
+    """A network that the engine's memories cannot hold."""
+
+
 @dataclass(frozen=True, eq=False)
 class CompiledLayer:
     """One layer of the network, or several that run as one."""
@@ -165,7 +169,7 @@ def compile_network(network: Network, p: EngineParams, *, zero_skip: bool = True
             f"{size:,} bytes of {kind} memory, where the engine has {1024 * kib:,}" for kind, size, kib in short
         )
         options = " ".join(f"--{kind}-kib {ceil_div(size, 1024)}" for kind, size, _ in short)
-        raise SystolithError(f"the network needs {causes}: use {options}")
+        raise TooLarge(f"the network needs {causes}: use {options}")
     placed = list(_paired(p, placed))
     compiled = [CompiledLayer(x.name, _descriptors(p, x.blocks), x.weight_bytes, cycles(p, x.blocks)) for x in placed]
     blocks = [block for layer in placed for block in layer.blocks]

@@ -16,7 +16,7 @@ from systolith.hdl.errors import CheckFailed
 from systolith.hdl.params import CoreParams
 from systolith.hdl.shell.protocol import DEFAULT_BAUD
 from systolith.host.identity import shell_for
-from systolith.registry import CoreSpec, find_core, resolve
+from systolith.registry import CoreSpec, find_core
 from systolith.sim import selftest
 from systolith.sim.backends.choose import fastest
 from systolith.toolchain.verilog import command_line
@@ -24,8 +24,9 @@ from systolith.toolchain.verilog import command_line
 
 def params_on(device: Device, core: CoreSpec, given: Mapping[str, Any]) -> CoreParams:
     """The core's parameters, with the device's own choice for each that the user left out."""
-    entry, _ = find_core(core, given)
-    return resolve(core, given, **{"family": device.family} | entry.params.on_board(device.name))[1]
+    entry, chosen = find_core(core, given)
+    chosen = {"family": device.family} | chosen
+    return entry.params(**entry.params.on_board(device.name, chosen) | chosen)
 
 
 def build(

@@ -25,6 +25,7 @@ def small(**changes):
     "params, sim",
     [
         (small(axi_bits=0, family="ice40", b_unsigned=True), "icarus"),
+        (small(axi_bits=0, family="ice40", networks=True, weight_kib=4), "icarus"),
         (
             small(axi_bits=256, family="ecp5", cols=8, networks=True, weight_kib=13, activation_kib=3, depth=20),
             "icarus",
@@ -35,7 +36,7 @@ def small(**changes):
     ids=lambda value: value if isinstance(value, str) else command_line(value),
 )
 def test_bench(params, sim):
-    assert len(systolith.verify(params, sim=sim)["tests"]) == (9 if params.axi_bits else 5)
+    assert len(systolith.verify(params, sim=sim)["tests"]) == (10 if params.axi_bits else 7) + params.networks
 
 
 def test_the_bench_sees_a_byte_written_outside_c():

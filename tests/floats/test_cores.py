@@ -28,7 +28,7 @@ DTYPES = {"bf16": ml_dtypes.bfloat16, "fp16": np.float16, "fp32": np.float32}
     ids=command_line,
 )
 def test_bench(params):
-    assert len(systolith.verify(params, sim="icarus")["tests"]) == 9
+    assert len(systolith.verify(params, sim="icarus")["tests"]) == 11
 
 
 def single(value):

@@ -83,7 +83,7 @@ def test_the_engine_with_the_size_that_its_board_implies():
     with systolith.virtual("engine", board="icebreaker") as board:
         assert board.passed
         c = systolith.run("engine", a, b, on=board.port)
-    implied = systolith.EngineParams(**systolith.EngineParams.on_board("ice40-up5k"))
+    implied = systolith.EngineParams(**systolith.EngineParams.on_board("ice40-up5k", {}))
     assert (c == a @ b).all() and c.report["macs_per_cycle"] == implied.macs_per_cycle
     assert c.report["cycles"] > c.report["macs"] / implied.macs_per_cycle
 

@@ -14,141 +14,20 @@ from benchmarks.measure import DATA
 from systolith import EngineParams, SystolithError
 from systolith.network import save_network
 from systolith.sim.backends.choose import play
-from systolith.sim.network.arithmetic import fixed_point
 from systolith.sim.network.framing import inference
 from systolith.sim.network.graph import (
-    Add,
-    AveragePool,
     Conv,
     Depthwise,
-    Input,
-    MaxPool,
-    Network,
-    Port,
-    Requantiser,
-    Tensor,
     Window,
 )
 from systolith.sim.network.program import compile_network
+from systolith.sim.network.samples import RandomNetwork
 
 ENGINE = EngineParams(rows=4, cols=8, weight_kib=128, activation_kib=24, depth=24, axi_bits=64, networks=True)
 SQUARE = replace(ENGINE, rows=8, depth=256, axi_bits=128)
 COMPACT = replace(ENGINE, rows=2, cols=4, weight_kib=192, axi_bits=0)
 OPTIONS = "--rows 4 --cols 8 --weight-kib 128 --activation-kib 24 --depth 24 --axi-bits 64"
 EXAMPLE = Path(__file__).parents[2] / "examples" / "mnist"
-
-
-class Builder:
-    """A network of random layers, scaled so that their outputs are neither all alike nor all clamped."""
-
-    def __init__(self, seed, shape):
-        self.rng, self.layers = np.random.default_rng(seed), []
-        self.tensors, self.last = {"x": Tensor(shape, 1.0, self.zero())}, "x"
-
-    def zero(self):
-        return int(self.rng.choice([-128, -128, 0, 17]))
-
-    @property
-    def shape(self):
-        return self.tensors[self.last].shape
-
-    def requantiser(self, shape, ratio):
-        ratios = ratio * (self.rng.uniform(0.5, 2, shape) if self.rng.random() < 0.7 else np.ones(shape))
-        low = int(self.rng.choice([-128, -128, -100]))
-        return Requantiser(*(part.astype(np.int32) for part in fixed_point(ratios)), self.zero(), low, 120)
-
-    def window(self):
-        kernel, stride, dilation = (
-            tuple(self.rng.choice(choices, 2).tolist()) for choices in ([1, 2, 3, 5], [1, 1, 2, 3], [1, 1, 1, 2])
-        )
-        window = Window(
-            self.shape, kernel, stride, dilation, tuple(int(self.rng.integers(kernel[i // 2])) for i in range(4))
-        )
-        return window if min(window.positions) > 0 else Window(self.shape)
-
-    def add_layer(self, kind, shape, *arguments, inputs=None, zero=None):
-        name = f"{kind.__name__} {len(self.layers)}"
-        self.layers.append(layer := kind(name, inputs or (self.last,), *arguments))
-        self.tensors[name], self.last = Tensor(shape, 1.0, layer.requantiser.zero_point if zero is None else zero), name
-        return self
-
-    def weighted(self, kind, window, outputs, depth):
-        weights = self.rng.integers(-128, 128, (outputs, *window.kernel, depth), np.int8)
-        bias, by = (
-            self.rng.integers(-5000, 5000, outputs, np.int32),
-            self.requantiser(outputs, 0.007 / weights[0].size ** 0.5),
-        )
-        return self.add_layer(kind, (*window.positions, outputs), window, weights, bias, by)
-
-    def conv(self, window=None, outputs=None):
-        window = window or self.window()
-        return self.weighted(Conv, window, outputs or int(self.rng.integers(1, 20)), window.view[2])
-
-    def dense(self, outputs=None):
-        return self.conv(Window((1, 1, self.tensors[self.last].size)), outputs)
-
-    def depthwise(self):
-        return self.weighted(Depthwise, self.window(), self.shape[2] * int(self.rng.choice([1, 1, 2, 3])), 1)
-
-    def maximum(self, window=None):
-        window = window or replace(self.window(), dilation=(1, 1))
-        return self.add_layer(
-            MaxPool, (*window.positions, self.shape[2]), window, -110, 127, zero=self.tensors[self.last].zero_point
-        )
-
-    def pooled(self):
-        self.conv(replace(self.window(), dilation=(1, 1)))
-        return self.maximum(Window(self.shape, (2, 2), (2, 2))) if min(self.shape[:2]) > 1 else self
-
-    def average(self):
-        window = self.window()
-        bias, by = (
-            self.rng.integers(2, size=(*window.positions, 1), dtype=np.int32),
-            self.requantiser((*window.positions, 1), 0.5 / window.taps),
-        )
-        return self.add_layer(AveragePool, (*window.positions, self.shape[2]), window, bias, by)
-
-    def mean(self):
-        self.conv(outputs=16)
-        window = Window(self.shape, self.shape[:2])
-        by = Requantiser(*(np.full(16, part, np.int32) for part in fixed_point(1 / window.taps)), 0)
-        return self.add_layer(
-            Depthwise, (1, 1, 16), window, np.ones((16, *window.kernel, 1), np.int8), np.zeros(16, np.int32), by
-        )
-
-    def amplify(self):
-        ones = np.ones((self.shape[2], 1, 1, 1), np.int8)
-        return self.add_layer(
-            Depthwise,
-            self.shape,
-            Window(self.shape),
-            ones,
-            -ones.ravel().astype(np.int32),
-            self.requantiser(self.shape[2], 1.5),
-        )
-
-    def residual(self, window=None):
-        earlier = self.last
-        self.conv(window or Window(self.shape), self.shape[2])
-        tables = self.rng.integers(-(2**26), 2**26, (2, 256), np.int32)
-        tables[self.rng.integers(2)] = self.rng.choice([-1, 1]) * (np.arange(-128, 128) - self.zero() << 19)
-        by = Requantiser(*(np.full(self.shape[2], part, np.int32) for part in fixed_point(1.3 * 2**-20)), self.zero())
-        return self.add_layer(
-            Add, self.shape, tables, by, inputs=tuple(self.rng.choice([earlier, self.last], 2).tolist())
-        )
-
-    def network(self):
-        def port(name):
-            tensor = self.tensors[name]
-            return name, tensor.shape, "int8", np.arange(tensor.size).reshape(tensor.shape)
-
-        source = Input(*port("x"), *(np.full(self.tensors["x"].shape, x, np.float32) for x in (1, 0)), False)
-        return Network(self.tensors, tuple(self.layers), source, Port(*port(self.last)))
-
-    def inputs(self, count=2, zeros=0.3):
-        tensor = self.tensors["x"]
-        values = self.rng.integers(-128, 128, (count, *tensor.shape), np.int8)
-        return np.where(self.rng.random(values.shape) < zeros, np.int8(tensor.zero_point), values)
 
 
 def check(network, inputs, engine=ENGINE, on="verilator", **options):
@@ -167,7 +46,7 @@ SHAPES = st.tuples(st.integers(1, 9), st.one_of(st.integers(1, 9), st.just(30)),
 @settings(max_examples=100)
 @given(st.integers(0, 2**20), SHAPES, st.lists(st.sampled_from(KINDS), min_size=1, max_size=3))
 def test_random_networks(engine, seed, shape, kinds):
-    builder = Builder(seed, shape)
+    builder = RandomNetwork(seed, shape)
     for kind in kinds:
         getattr(builder, kind)()
     check(builder.network(), builder.inputs(), engine)
@@ -183,14 +62,26 @@ def test_random_networks(engine, seed, shape, kinds):
     ],
 )
 def test_other_engines_with_their_primitives_on_icarus(changes):
-    builder = (
-        Builder(1, (3, 3, 2)).conv(Window((3, 3, 2), (2, 2), padding=(1, 0, 0, 1)), 3).residual().maximum().dense(9)
-    )
+    builder = RandomNetwork(1, (3, 3, 2)).conv(Window((3, 3, 2), (2, 2), padding=(1, 0, 0, 1)), 3)
+    builder.residual().maximum().dense(9)
     check(builder.network(), builder.inputs(1), replace(ENGINE, weight_kib=4, activation_kib=1, **changes), "icarus")
 
 
+@pytest.mark.parametrize("engine", [ENGINE, COMPACT], ids=["full", "compact"])
+def test_every_shift_rounds_as_tflite_at_the_ties_and_the_limits(engine):
+    """Each channel has its own scale, and a bias that puts its 256 sums around a step of the output."""
+    builder = RandomNetwork(0, (1, 64, 1)).conv(Window((1, 64, 1)), 37 * 8)
+    (layer,), rng = builder.layers, builder.rng
+    by, shift = layer.requantiser, np.arange(-31, 6).repeat(8)
+    by.shift[:], by.multiplier[:], layer.weights[:] = shift, rng.integers(2**30, 2**31, len(shift)), 1
+    by.multiplier[::4], by.multiplier[1::8] = 2**30, 2**31 - 1
+    step = (rng.integers(150, size=len(shift)) % 2.0 ** (30 + shift).clip(0, 9) + 0.5) * rng.choice([-1, 1], len(shift))
+    layer.bias[:] = (step * 2.0 ** (31 - shift) / by.multiplier).clip(256 - 2**31, 2**31 - 257)
+    check(builder.network(), np.arange(-128, 128).astype(np.int8).reshape(4, 1, 64, 1), engine)
+
+
 def test_a_zero_costs_no_cycle_in_a_fully_connected_layer():
-    builder = Builder(2, (1, 1, 400)).dense(32)
+    builder = RandomNetwork(2, (1, 1, 400)).dense(32)
     network, dense = builder.network(), builder.inputs(1, zeros=0) | 1 ^ (builder.tensors["x"].zero_point & 1)
     sparse = np.where(np.arange(400) % 2 == 0, dense, np.int8(builder.tensors["x"].zero_point))
     full, skipped, unskipped = (
@@ -203,7 +94,7 @@ def test_a_zero_costs_no_cycle_in_a_fully_connected_layer():
 
 @pytest.mark.parametrize("kind", [Conv, Depthwise])
 def test_a_zero_vector_costs_no_cycle_in_a_convolution(kind):
-    builder = Builder(6, (6, 24, 8))
+    builder = RandomNetwork(6, (6, 24, 8))
     builder.weighted(kind, Window((6, 24, 8), (3, 3)), 8, 8 if kind is Conv else 1)
     zero, dense = builder.tensors["x"].zero_point, builder.inputs(1, zeros=0)
     dense[dense == zero] = zero + 1
@@ -220,7 +111,7 @@ def test_a_zero_vector_costs_no_cycle_in_a_convolution(kind):
 @given(st.integers(0, 2**20), st.sampled_from([1, 2, 3, 4, 8]), st.lists(st.sampled_from(KINDS), max_size=2))
 def test_zero_vectors_between_layers(seed, channels, kinds):
     """Blank patches stay blank through an unbiased layer, and each input finds the last one's flags in the map."""
-    builder = Builder(seed, (7, 23, channels))
+    builder = RandomNetwork(seed, (7, 23, channels))
     builder.conv(outputs=int(builder.rng.choice([2, 3, 4, 8, 9]))).layers[0].bias[:] = 0
     for kind in ("conv", *kinds):
         getattr(builder, kind)()
@@ -231,7 +122,7 @@ def test_zero_vectors_between_layers(seed, channels, kinds):
 
 
 def test_the_counter_of_still_multipliers():
-    builder = Builder(7, (1, 20, 4)).conv(Window((1, 20, 4)), 4)
+    builder = RandomNetwork(7, (1, 20, 4)).conv(Window((1, 20, 4)), 4)
     inputs = builder.inputs(1, zeros=0.8)
     zeros = (inputs == builder.tensors["x"].zero_point).reshape(20, ENGINE.mesh.element_rows, -1).all(2)
     # One pass over 20 windows, whose first meets new weights. The copy of the 80 outputs then takes 20 more visits.
@@ -241,20 +132,20 @@ def test_the_counter_of_still_multipliers():
 
 @pytest.mark.parametrize("seed", range(4))
 def test_an_add_runs_inside_the_convolution_before_it(seed):
-    builder = Builder(seed, (24, 32, 8)).residual(Window((24, 32, 8), (3, 3), padding=(1, 1, 1, 1)))
+    builder = RandomNetwork(seed, (24, 32, 8)).residual(Window((24, 32, 8), (3, 3), padding=(1, 1, 1, 1)))
     (layer,) = check(builder.network(), builder.inputs(), SQUARE)["layers"]
     assert layer["name"] == "Conv 0 + Add 1"
 
 
 def test_an_add_that_no_model_gives_is_refused():
-    network = Builder(10, (2, 2, 4)).residual().network()
+    network = RandomNetwork(10, (2, 2, 4)).residual().network()
     network.layers[-1].tables[:, 0] += 1
     with pytest.raises(SystolithError, match="'Add 1' does not scale its inputs as an add does"):
         compile_network(network, ENGINE)
 
 
 def test_a_network_too_big_is_told_the_bytes_that_it_needs():
-    network = Builder(3, (40, 40, 16)).dense(8).network()
+    network = RandomNetwork(3, (40, 40, 16)).dense(8).network()
     with pytest.raises(
         SystolithError, match=r"204,9\d\d bytes of weight .* 25,608 bytes .* --weight-kib 201 --activation-kib 26"
     ):
@@ -263,8 +154,14 @@ def test_a_network_too_big_is_told_the_bytes_that_it_needs():
         compile_network(network, replace(ENGINE, networks=False))
 
 
+def test_a_window_too_large_for_the_compact_engine_is_refused():
+    network = RandomNetwork(3, (64, 64, 1)).maximum(Window((64, 64, 1), (64, 64))).network()
+    with pytest.raises(SystolithError, match="'MaxPool 0' has 4096 taps or more"):
+        compile_network(network, COMPACT)
+
+
 def test_compile_then_infer_from_the_command_line(cli):
-    builder = Builder(4, (5, 5, 3)).conv().dense(6)
+    builder = RandomNetwork(4, (5, 5, 3)).conv().dense(6)
     save_network(builder.network(), "model.npz")
     np.save("x.npy", builder.inputs(5))
     compiled = cli(f"compile model.npz -o net {OPTIONS} --json").json
@@ -279,13 +176,14 @@ def test_compile_then_infer_from_the_command_line(cli):
             measured["cycles"], rel=0.2
         )
     cli("infer x.npy x.npy -o z.npy").refused("x.npy")
-    cli("infer net x.npy --family ice40").refused("does not run networks")
+    cli("infer net x.npy --family ice40").refused("does not run networks", "--rows 2 --cols 4")
 
 
 @pytest.mark.skipif(not DATA.exists(), reason="the public models are not beside the project")
-def test_keyword_spotting_equals_tflite_micro():
+@pytest.mark.parametrize("engine", [ENGINE, COMPACT], ids=["full", "compact"])
+def test_keyword_spotting_equals_tflite_micro(engine):
     vectors = np.load(DATA / "tflite" / "kws_ref_model.vectors.npz")
-    outputs = systolith.infer(DATA / "tflite" / "kws_ref_model.tflite", vectors["inputs"][:2], **ENGINE.changed())
+    outputs = systolith.infer(DATA / "tflite" / "kws_ref_model.tflite", vectors["inputs"][:2], **engine.changed())
     assert outputs.report["matches_model"] and outputs.tobytes() == vectors["outputs"][:2].tobytes()
 
 
@@ -295,10 +193,10 @@ def test_the_example_classifies_its_picture(capsys):
 
 
 def test_infer_on_a_virtual_board(tmp_path):
-    builder = Builder(5, (4, 4, 2)).conv().dense(5)
+    builder = RandomNetwork(5, (4, 4, 2)).conv().dense(5)
     save_network(builder.network(), tmp_path / "net.npz")
-    inputs, sizes = builder.inputs(), {"rows": 2, "cols": 4, "weight_kib": 4, "activation_kib": 1, "depth": 16}
-    with systolith.virtual("engine", family="generic", networks=True, **sizes) as board:
+    inputs = builder.inputs()
+    with systolith.virtual("engine", board="icebreaker") as board:
         outputs = systolith.infer(tmp_path / "net.npz", inputs, on=board.port)
     assert outputs.report["matches_model"]
     assert np.array_equal(outputs, systolith.infer(tmp_path / "net.npz", inputs, on="model"))

@@ -44,7 +44,7 @@ def lines(draw):
     ids=lambda value: value if isinstance(value, str) else command_line(value),
 )
 def test_bench(params, sim):
-    assert len(systolith.verify(params, sim=sim)["tests"]) == 9
+    assert len(systolith.verify(params, sim=sim)["tests"]) == 11
 
 
 @pytest.mark.parametrize("register, caught_by", [("sum_l1_1", "every_term_once"), ("spilled", "flags")])

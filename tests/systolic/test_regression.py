@@ -42,7 +42,7 @@ ON_ICARUS = [
     ids=lambda value: value if isinstance(value, str) else command_line(value),
 )
 def test_bench(params, sim):
-    assert len(systolith.verify(params, sim=sim)["tests"]) == 9
+    assert len(systolith.verify(params, sim=sim)["tests"]) == 11
 
 
 def test_waves_show_the_expected_signals(cli):
@@ -91,7 +91,7 @@ def test_a_bench_that_runs_no_test_fails(cli, monkeypatch):
 
 def test_a_users_cocotb_settings_do_not_filter_the_bench(monkeypatch):
     monkeypatch.setenv("COCOTB_TEST_FILTER", "timing")
-    assert len(systolith.verify("pe", max_k=4)["tests"]) == 9
+    assert len(systolith.verify("pe", max_k=4)["tests"]) == 11
 
 
 def test_a_synthesised_netlist_passes_the_bench(tmp_path):
