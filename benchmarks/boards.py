@@ -19,15 +19,19 @@ from systolith.sim.beats import record_bytes
 from systolith.sim.systolic.framing import mesh_product
 
 _SMALL: dict[str, Any] = {"rows": 2, "cols": 2}
+_BUILDS: list[tuple[str, str, dict[str, Any]]] = [
+    *((board, "mesh", _SMALL) for board in BOARDS),
+    ("ulx3s-85f", "mesh", {"rows": 8, "cols": 8}),
+    *((board, "engine", {}) for board in ("ulx3s-85f", "ulx3s-45f", "ulx3s-25f", "tang-primer-20k", "tang-nano-9k")),
+    *(("icebreaker", core, {}) for core in ("engine", "vector", "matrix-fft", "cluster")),
+]
 
 
-def _bitstreams() -> Iterator[list[str]]:
-    for board, size in [*((board, _SMALL) for board in BOARDS), ("ulx3s-85f", {"rows": 8, "cols": 8})]:
-        with tempfile.TemporaryDirectory() as folder:
-            report = systolith.build("mesh", folder, board=board, **size)
-        clocks = (f"{report[key]:.1f}" for key in ("clock_mhz", "fmax_mhz", "nextpnr_mhz"))
-        area = (f"{report[key]:,}" for key in ("luts", "ffs", "dsps", "brams"))
-        yield [board, f"{size['rows']}x{size['cols']}", *clocks, *area]
+def _bitstream(board: str, core: str, params: dict[str, Any]) -> list[str]:
+    with tempfile.TemporaryDirectory() as folder:
+        report = systolith.build(core, folder, board=board, **params)
+    clocks = (f"{report[key]:.1f}" for key in ("clock_mhz", "fmax_mhz", "nextpnr_mhz"))
+    return [board, f"`{report['holds']}`", *clocks, *(f"{report[key]:,}" for key in ("luts", "ffs", "dsps", "brams"))]
 
 
 def _link() -> Iterator[list[str]]:
@@ -54,7 +58,7 @@ def main() -> None:
         _link(),
     )
     show(
-        "Boards: a mesh with its self-test and link",
-        ["Board", "Mesh", "Clock, MHz", "Highest MHz", "nextpnr's MHz", "LUT", "FF", "DSP", "BRAM"],
-        _bitstreams(),
+        "Boards: a core with its self-test and link",
+        ["Board", "Holds", "Clock, MHz", "Highest MHz", "nextpnr's MHz", "LUT", "FF", "DSP", "BRAM"],
+        (_bitstream(*build) for build in _BUILDS),
     )

@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-import systolith
-from benchmarks.measure import AREA, area, median_synth, show
+from benchmarks.measure import AREA, area, cycle_rows, median_synth, show
 from systolith.boards.devices import find_device
 from systolith.boards.flow import place_and_route
 from systolith.boards.synth import harnessed
@@ -36,10 +35,7 @@ def _operators() -> Iterator[list[str]]:
 def _cycles() -> Iterator[list[str]]:
     rng = np.random.default_rng(0)
     operands = [(rng.standard_normal((m, k)), rng.standard_normal((k, n))) for m, n, k in _SHAPES]
-    for name, design in _DESIGNS.items():
-        params = {key: value for key, value in design.items() if key != "core"}
-        reports = (systolith.run(design["core"], a, b, family="ecp5", **params).report for a, b in operands)
-        yield [name, *(f"{report['cycles']:,} ({report['utilisation']:.2%})" for report in reports)]
+    return cycle_rows(_DESIGNS, operands)
 
 
 def _clocks() -> Iterator[list[str]]:

@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-import systolith
-from benchmarks.measure import AREA, area, median_synth, show
+from benchmarks.measure import AREA, area, cycle_rows, median_synth, show
 
 _DESIGNS: dict[str, dict[str, Any]] = {
     "chain of 32": {"core": "chain", "size": 32},
@@ -22,10 +21,7 @@ _SHAPES = [(32, 32), (100, 37), (1, 4096), (512, 512)]
 def _cycles() -> Iterator[list[str]]:
     rng = np.random.default_rng(0)
     operands = [(rng.integers(-128, 128, (m, k)), rng.integers(-128, 128, k)) for m, k in _SHAPES]
-    for name, design in _DESIGNS.items():
-        params = {key: value for key, value in design.items() if key != "core"}
-        reports = (systolith.run(design["core"], a, x, family="ecp5", **params).report for a, x in operands)
-        yield [name, *(f"{report['cycles']:,} ({report['utilisation']:.2%})" for report in reports)]
+    return cycle_rows(_DESIGNS, operands)
 
 
 def _clocks() -> Iterator[list[str]]:

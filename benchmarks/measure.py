@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -37,6 +37,14 @@ def operands(m: int, n: int, k: int) -> tuple[Array, Array]:
     """Uniform int8 matrices A and B."""
     rng = np.random.default_rng(0)
     return rng.integers(-128, 128, (m, k), np.int8), rng.integers(-128, 128, (k, n), np.int8)
+
+
+def cycle_rows(designs: Mapping[str, Mapping[str, Any]], inputs: Sequence[Sequence[Array]]) -> Iterator[list[str]]:
+    """For each design on ECP5, its cycles and utilisation on each set of inputs. A design names its `core`."""
+    for name, design in designs.items():
+        params = {key: value for key, value in design.items() if key != "core"}
+        reports = (systolith.run(design["core"], *arrays, family="ecp5", **params).report for arrays in inputs)
+        yield [name, *(f"{report['cycles']:,} ({report['utilisation']:.2%})" for report in reports)]
 
 
 def median_synth(core: str, *, device: str = "ecp5-85f", seeds: Sequence[int] = SEEDS, **params: Any) -> dict[str, Any]:

@@ -57,7 +57,7 @@ class PowerParams(CoreParams):
 class Power(wiring.Component):
     def __init__(self, params: PowerParams) -> None:
         self.params = params
-        super().__init__({port.name: port.member for port in params.ports})
+        super().__init__(params.members)
 
     def elaborate(self, platform: Any) -> Module:
         m, p, x = Module(), self.params, self.x

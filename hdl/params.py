@@ -16,7 +16,7 @@ from systolith.hdl.stream.port import Port
 
 Family = Literal["generic", "ecp5", "ice40", "gowin"]
 
-_type_hints = cache(typing.get_type_hints)  # it evaluates every annotation anew
+_type_hints: Any = cache(typing.get_type_hints)  # it evaluates every annotation anew
 
 
 def option(default: Any, help: str, *, within: tuple[int, int] | None = None) -> Any:
@@ -105,6 +105,11 @@ class CoreParams(Options, ABC):
     def wires(self) -> tuple[Wire, ...]:
         """The component's other ports."""
         return ()
+
+    @property
+    def members(self) -> dict[str, Any]:
+        """The component's signature."""
+        return {port.name: port.member for port in self.ports} | {wire.name: wire.member for wire in self.wires}
 
     @property
     def inputs(self) -> tuple[Port, ...]:

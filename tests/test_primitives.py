@@ -53,7 +53,7 @@ class Rig(CoreParams):
 class RigComponent(wiring.Component):
     def __init__(self, params):
         self.params = params
-        super().__init__({port.name: port.member for port in params.ports})
+        super().__init__(params.members)
 
     def elaborate(self, platform):
         m, p, x = Module(), self.params, self.x.payload.data

@@ -44,7 +44,7 @@ class Cluster(wiring.Component):
 
     def __init__(self, params: ClusterParams) -> None:
         self.params = params
-        super().__init__({port.name: port.member for port in params.ports} | {w.name: w.member for w in params.wires})
+        super().__init__(params.members)
 
     def elaborate(self, platform: Any) -> Module:
         m, p, front = Module(), self.params, self.params.front

@@ -168,9 +168,13 @@ class CompactWalker(wiring.Component):
         into_run = tile.index.shift_left(ceil_log(p.rows)) | own_columns
         x_tile = register(m, x_from + into_run, "x_tile", kind=offset, enable=swapped)
 
-        new_line = Signal(name="new_line")
-        place = counter(m, "in_line", len(layer.width), step=self.visit, restart=swapped | new_line, start=1)
-        m.d.comb += new_line.eq(self.visit & self.in_layer & (place == layer.width))
+        line_ends = Signal(name="line_ends", reset_less=True)
+        new_line = self.visit & line_ends
+        following = counter(m, "in_line", len(layer.width), step=self.visit, restart=swapped | new_line, start=2)
+        with m.If(swapped | self.visit):
+            m.d.sync += line_ends.eq(
+                self.in_layer & Mux(swapped | line_ends, layer.width == 1, following == layer.width)
+            )
         x_step = register(m, Mux(plain, job.a_stride.shift_left(ceil_log(p.rows)), layer.x_step), "x_step")
         x_window = counter(m, "x_window", offset.bits, step=self.visit, restart=swapped | new_line, by=x_step)
         y = Signal(offset.shape, name="y", reset_less=True)

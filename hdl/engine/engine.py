@@ -24,7 +24,7 @@ class Engine(wiring.Component):
 
     def __init__(self, params: EngineParams) -> None:
         self.params = params
-        super().__init__({port.name: port.member for port in params.ports} | {w.name: w.member for w in params.wires})
+        super().__init__(params.members)
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()

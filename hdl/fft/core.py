@@ -34,7 +34,7 @@ class FFT(wiring.Component):
 
     def __init__(self, params: FFTParams) -> None:
         self.params = params
-        super().__init__({port.name: port.member for port in params.ports})
+        super().__init__(params.members)
 
     def elaborate(self, platform: Any) -> Module:
         m, params, plan = Module(), self.params, self.params.pipeline

@@ -49,7 +49,7 @@ class OperatorRig(wiring.Component):
 
     def __init__(self, params: OperatorParams) -> None:
         self.params = params
-        super().__init__({port.name: port.member for port in params.ports})
+        super().__init__(params.members)
 
     def elaborate(self, platform: Any) -> Module:
         m, p, latency = Module(), self.params, max(self.params.latencies)

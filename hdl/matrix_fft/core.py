@@ -29,7 +29,7 @@ class MatrixFFT(wiring.Component):
 
     def __init__(self, params: MatrixFFTParams) -> None:
         self.params = params
-        super().__init__({port.name: port.member for port in params.ports})
+        super().__init__(params.members)
 
     def elaborate(self, platform: Any) -> Module:
         m, p = Module(), self.params

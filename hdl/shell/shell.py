@@ -34,7 +34,7 @@ class Shell(wiring.Component):
 
     def __init__(self, params: ShellParams) -> None:
         self.params = params
-        super().__init__({port.name: port.member for port in params.ports})
+        super().__init__(params.members)
 
     def elaborate(self, platform: Any) -> Module:
         m, p, pins = Module(), self.params, self.pins.payload.data

@@ -22,7 +22,7 @@ class Vector(wiring.Component):
 
     def __init__(self, params: VectorParams) -> None:
         self.params = params
-        super().__init__({port.name: port.member for port in params.ports})
+        super().__init__(params.members)
 
     def elaborate(self, platform: Any) -> Module:
         m, params, w, x = Module(), self.params, self.w, self.x

@@ -50,7 +50,7 @@ class Wires(CoreParams):
                 wiring.connect(m, wiring.flipped(self.narrow_in), wiring.flipped(self.narrow_out))
                 return m
 
-        return Through({port.name: port.member for port in self.ports})
+        return Through(self.members)
 
 
 def random_beats(port, count):
