@@ -202,7 +202,7 @@ class EngineParams(OperandParams):
     def on_board(cls, device: str, given: Mapping[str, Any]) -> dict[str, Any]:
         names = "rows", "cols", "weight_kib", "activation_kib", "depth"
         sizes: dict[str, Any] = dict(zip(names, _ON_BOARD[device], strict=True)) | {"axi_bits": 0}
-        return sizes | {"networks": cls(**sizes | dict(given) | {"networks": False})._why_no_networks() is None}
+        return sizes | {"networks": cls(**{**sizes, **given, "networks": False})._why_no_networks() is None}
 
     def smaller(self, fraction: float) -> Self | None:
         rows, cols = self.rows, self.cols
