@@ -26,7 +26,7 @@ SMALL: dict[str, dict[str, Any]] = {
     "tree": {"size": 3, "max_k": 32},
     "engine": {"rows": 2, "cols": 2, "weight_kib": 1, "activation_kib": 1, "depth": 16, "axi_bits": 32, "max_k": 300},
     "fft": {"points": 256, "bits": 8},  # a frame longer than the output queue's slack
-    "cluster": {"rows": 2, "cols": 2, "block": 2, "lanes": 1, "axi_bits": 0},
+    "cluster": {"rows": 2, "cols": 2, "block": 2, "lanes": 1, "axi_bits": 0, "max_k": 21},
     "vector": {"word_bits": 12, "depth": 8},
     "matrix-fft": {"radices": "2x3", "bits": 8, "twiddle_bits": 4, "word_bits": 28},
 }

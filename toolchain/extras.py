@@ -17,7 +17,7 @@ def needs_extra(extra: str, job: str) -> Iterator[None]:
         yield
     except ImportError as error:
         package = str(error.name).partition(".")[0]
-        raise SystolithError(f"{job} needs {package}: run pip install '.[{extra}]' in Systolith's folder") from error
+        raise SystolithError(f"{job} needs {package}: run pip install 'systolith[{extra}]'") from error
 
 
 def import_extra(module: str, extra: str, job: str) -> Any:

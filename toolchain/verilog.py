@@ -87,7 +87,7 @@ def export(params: CoreParams, name: str, *, reset_low: bool = False) -> str:
         from systolith.hdl.stream.axis import AxisTop
 
         header = f"// Systolith {importlib.metadata.version('systolith')}: {command_line(params)}\n"
-        with step(f"Generating the Verilog of {params.core}"):
+        with step(f"Generating the Verilog of {getattr(params, 'tested', params).core}"):
             (work / "core.v").write_text(header + convert(AxisTop(params, reset_low=reset_low), name), encoding="utf-8")
 
     entry = cached("verilog", [generator_digest(), repr(params), name, reset_low], build)

@@ -10,7 +10,7 @@ from benchmarks.mutation.netlist import SELECT_BITS, Netlist
 from systolith.toolchain import yowasp
 from systolith.toolchain.cache import cached
 
-CPU_SECONDS = 5
+CPU_SECONDS = 20
 
 # Yosys starts ABC only to map some logic, so it gets one gate. The verdict is on disk before it looks for that.
 _GATE = "module gate(input a, b, output y); assign y = a & b; endmodule"

@@ -15,6 +15,8 @@ from systolith.cocotb_tests.systolic.products import edge_operands, random_opera
 from systolith.hdl.engine.format import Fault, Flag, Kind
 from systolith.toolchain.cocotb_runner import read_brief
 
+_REACH = 256
+
 if read_brief().params.axi_bits:
     from systolith.cocotb_tests.engine.axi import *  # noqa: F403
 else:
@@ -72,6 +74,17 @@ async def resident_blocks(dut: Any) -> None:
     )
     summed = host.golden(np.hstack([second, first]), np.vstack([b, b])) if twice else host.golden(first, b)
     assert [c.tolist() for c in run.results] == [host.golden(first, b), summed]
+
+
+if read_brief().params.longest_k <= _REACH:
+
+    @cocotb.test()
+    async def longest_sum(dut: Any) -> None:
+        """It is right, and one term more is a fault."""
+        host = await start_host(dut)
+        await check_random(host, 1, host.params.longest_k, 1)
+        run = await host.run([Step(Kind.MULTIPLY, Flag.ACCUMULATE | Flag.HOLD, {"m": 1, "k": 1, "n": 1})])
+        assert run.fault == Fault.SUM_TOO_LONG
 
 
 @cocotb.test()

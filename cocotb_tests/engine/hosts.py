@@ -191,9 +191,9 @@ class AxiHost(Host):
         view: Array = np.ndarray(shape, dtype, self.memory.contents, address, (stride, size))
         if values is not None:
             view[:] = values.astype(dtype)
-        repeats = (1 << 31) // MEMORY_BYTES
-        address += MEMORY_BYTES * int(self.rng.integers(repeats))
-        stride += MEMORY_BYTES * int(self.rng.integers(ceil_div(repeats, shape[0])))
+        skipped = int(self.rng.integers(repeats := (1 << 32) // MEMORY_BYTES))
+        address += MEMORY_BYTES * skipped
+        stride += MEMORY_BYTES * int(self.rng.integers(ceil_div(repeats - skipped, shape[0])))
         for start in range(address, address + shape[0] * stride, stride):
             self.memory.allow(start, shape[1] * size)
         return Placed(address, stride, view)

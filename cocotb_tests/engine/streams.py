@@ -9,7 +9,7 @@ import numpy as np
 from cocotb.triggers import ClockCycles
 
 from systolith.cocotb_tests.bench import Stalls
-from systolith.cocotb_tests.engine.common import load_step
+from systolith.cocotb_tests.engine.common import check_random, load_step
 from systolith.cocotb_tests.engine.hosts import Step, start_host
 from systolith.hdl.engine.format import COUNTERS, FIELDS, Kind
 from systolith.sim.beats import Beats
@@ -37,3 +37,11 @@ async def causes(dut: Any) -> None:
             counters.append(dict(zip(("fault", *COUNTERS), report.data.ravel().tolist(), strict=True)))
         short, long = counters
         assert long == short | {cause: short[cause] + _WAITS[1] - _WAITS[0]}, f"{cause}: {short} became {long}"
+
+
+@cocotb.test()
+async def slow_host(dut: Any) -> None:
+    """While the host takes no result, the queue fills and the work waits."""
+    host = await start_host(dut)
+    host.bench.stall(result=Stalls(0.5, first=3 * _WAITS[1]))
+    await check_random(host, 72, 1, 2 * host.params.port("result").lanes)

@@ -3,6 +3,7 @@
 python examples/mnist/classify.py [PICTURE]
 """
 
+import argparse
 import logging
 import sys
 from pathlib import Path
@@ -40,7 +41,9 @@ def main(picture: Path, **engine: Any) -> None:
 if __name__ == "__main__":
     logging.basicConfig(format="%(message)s")
     logging.getLogger("systolith").setLevel(logging.INFO)
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("picture", nargs="?", type=Path, default=HERE / "digit.png")
     try:
-        main(Path(sys.argv[1]) if sys.argv[1:] else HERE / "digit.png")
+        main(parser.parse_args().picture)
     except systolith.SystolithError as error:
         sys.exit(str(error))

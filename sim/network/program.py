@@ -165,9 +165,7 @@ def compile_network(network: Network, p: EngineParams, *, zero_skip: bool = True
 
     needs = [("weight", memory.words * p.cols, p.weight_kib), ("activation", activation_bytes, p.activation_kib)]
     if short := [(kind, size, kib) for kind, size, kib in needs if size > 1024 * kib]:
-        causes = " and ".join(
-            f"{size:,} bytes of {kind} memory, where the engine has {1024 * kib:,}" for kind, size, kib in short
-        )
+        causes = " and ".join(f"{size:,} bytes of {kind} memory ({1024 * kib:,} here)" for kind, size, kib in short)
         options = " ".join(f"--{kind}-kib {ceil_div(size, 1024)}" for kind, size, _ in short)
         raise TooLarge(f"the network needs {causes}: use {options}")
     placed = list(_paired(p, placed))

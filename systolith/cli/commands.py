@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import inspect
 import typing
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -16,7 +16,7 @@ from systolith.cli.report import cell_text, reporting
 from systolith.cli.sweep import parse_list, print_sweep
 from systolith.cli.virtual import serving
 from systolith.hdl.errors import CheckFailed
-from systolith.hdl.params import Options
+from systolith.hdl.params import Options, typed
 from systolith.hdl.shell.protocol import DEFAULT_BAUD
 from systolith.hdl.systolic.operands import OperandParams
 from systolith.registry import CORES, Core
@@ -38,11 +38,16 @@ def _list_option(name: str, default: Any, help: str, **settings: Any) -> inspect
     return _option(name, list[str], default, help, consume_multiple=True, **settings)
 
 
-def _options_of(options: type[Options], **settings: Any) -> list[inspect.Parameter]:
-    hints = typing.get_type_hints(options)
-    return [
-        _option(f.name, hints[f.name], f.default, f.metadata["help"], **settings) for f in dataclasses.fields(options)
-    ]
+def _options_of(options: type[Options], *, implied: Collection[str] = (), **settings: Any) -> list[inspect.Parameter]:
+    """Those that are `implied` have another default than the class's, so a flag among them can be turned off."""
+    hints, parameters = typing.get_type_hints(options), []
+    for f in dataclasses.fields(options):
+        help, own = f.metadata["help"], dict[str, Any]()
+        if f.name in implied:
+            help, own = f"{help} [default: the board's]", {"show_default": False}
+            own |= {"negative": typed(f.name, False)} if hints[f.name] is bool else {}
+        parameters.append(_option(f.name, hints[f.name], f.default, help, **settings | own))
+    return parameters
 
 
 _DEVICES = "ecp5-85f, ecp5-45f, ecp5-25f, ecp5-12f, ice40-up5k, gw1nr-9 or gw2a-18."
@@ -59,7 +64,7 @@ _CORE_VERBS = {
         _RESET_LOW,
     ],
     "verify": [
-        _option("sim", Literal["icarus", "verilator"], None, "Simulator; Icarus if it is present."),
+        _option("sim", Literal["icarus", "verilator"], None, "Simulator; by default the quicker one for this core."),
         _option("waves", bool, False, "Write a waveform, with the expected outputs beside the real ones."),
         _output(Path(), "Folder for the waveform."),
         _option("seed", int, 0, "Seed of the operands and stalls."),
@@ -151,7 +156,8 @@ def _core_command(verb: str, core: Core) -> Callable[..., None]:
             present = serving if verb == "virtual" else reporting
             present(lambda: getattr(systolith, verb)(core.name, *inputs, **given), json=json)
 
-    parameters = [*_CORE_VERBS[verb], *_options_of(core.params, group=_CORE_OPTIONS)]
+    implied = {"family", *core.params.on_board("ice40-up5k", {})} if verb in ("build", "virtual") else ()
+    parameters = [*_CORE_VERBS[verb], *_options_of(core.params, implied=implied, group=_CORE_OPTIONS)]
     if verb == "run":
         parameters += _options_of(core.run_options)
     if verb in ("run", "show"):
@@ -193,7 +199,7 @@ def _network_command(verb: str) -> Callable[..., None]:
             _output(None, "File for the outputs: .npy or .csv."),
             _ON,
             _option("labels", Path, None, "The right classes, to report accuracy."),
-            _option("zero_skip", bool, True, "Skip zeros in fully connected layers.", negative="--no-zero-skip"),
+            _option("zero_skip", bool, True, "Spend no cycles on zero activations.", negative="--no-zero-skip"),
         ]
     else:
         parameters.append(_output(None, "File for the compiled network."))

@@ -7,7 +7,7 @@ from typing import Any
 
 from systolith.files.output import PathLike, array_bytes, check_array_file, check_writable, write_files
 from systolith.hdl.engine.params import EngineParams
-from systolith.hdl.errors import CheckFailed
+from systolith.hdl.errors import CheckFailed, SystolithError
 from systolith.host import driver
 from systolith.host.line import is_port
 from systolith.network.inputs import read_labels
@@ -16,8 +16,16 @@ from systolith.network.ports import Pixels, accuracy, first_tensor, model_output
 from systolith.registry import find_core
 from systolith.sim.backends.choose import fastest, play
 from systolith.sim.network.framing import inference
-from systolith.sim.network.program import compile_network
+from systolith.sim.network.program import TooLarge, compile_network
 from systolith.verbs.run import Result
+
+
+def _on_board(port: str, given: dict[str, Any]) -> EngineParams:
+    with driver.connect(port) as board:
+        engine = EngineParams(**vars(board.parameters("engine", given)))
+        if not engine.networks:
+            raise SystolithError(f"{board.holds}, which runs no networks: build it again with --networks")
+    return engine
 
 
 def infer(
@@ -37,16 +45,17 @@ def infer(
     If the RTL differs from the golden model, `CheckFailed` is raised and `output` is not written.
     """
     on, (_, given) = on or fastest(), find_core("engine", params)
-    given["networks"] = True
-    if is_port(on):
-        with driver.connect(on) as board:
-            given = vars(board.parameters("engine", given))
-    engine = EngineParams(**given)
+    engine = _on_board(on, given) if is_port(on) else EngineParams(**given | {"networks": True})
     if output is not None:
         check_array_file(Path(output), past_64_bits=False)
         check_writable(Path(output), [model, inputs, calibrate, labels])
     network = load_network(model, calibrate, pixels=pixels)
-    program = compile_network(network, engine, zero_skip=zero_skip)
+    try:
+        program = compile_network(network, engine, zero_skip=zero_skip)
+    except TooLarge as error:
+        if not is_port(on):
+            raise
+        raise TooLarge(f"{error} in a new bitstream, for a board that has so much") from None
     first = first_tensor(network, inputs, pixels=pixels)
     answers = None if labels is None else read_labels(labels, len(first))
 

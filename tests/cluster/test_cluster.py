@@ -18,7 +18,7 @@ def small(**changes):
     "params, tests",
     [
         (small(rows=1, cols=3, family="ecp5", a_unsigned=True), 11),
-        (small(cols=1, lanes=4, axi_bits=0, family="ice40", a_bits=5, acc_bits=12, overflow="saturate", max_k=200), 8),
+        (small(cols=1, lanes=4, axi_bits=0, family="ice40", a_bits=5, acc_bits=12, overflow="saturate", max_k=40), 10),
         (small(rows=1, cols=1, block=2, lanes=1, cascade=2, axi_bits=64, format="bf16"), 12),
     ],
     ids=lambda value: value if isinstance(value, int) else command_line(value),

@@ -36,7 +36,7 @@ def small(**changes):
     ids=lambda value: value if isinstance(value, str) else command_line(value),
 )
 def test_bench(params, sim):
-    assert len(systolith.verify(params, sim=sim)["tests"]) == (10 if params.axi_bits else 7) + params.networks
+    assert len(systolith.verify(params, sim=sim)["tests"]) == (10 if params.axi_bits else 8) + params.networks
 
 
 def test_the_bench_sees_a_byte_written_outside_c():

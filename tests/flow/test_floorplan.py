@@ -7,6 +7,7 @@ from amaranth.hdl import Fragment, Instance
 from systolith import EngineParams
 from systolith.boards.floorplan import place_blocks
 from systolith.boards.tie_offs import tie_off_multipliers
+from systolith.hdl.cluster.params import ClusterParams
 
 
 def blocks(fragment, path):
@@ -30,6 +31,21 @@ def test_every_block_of_an_engine_gets_a_site_and_the_columns_lie_in_order():
     assert len(set(sites.values())) == len(cells) > 50
     xs = [int(re.match(r"X(\d+)", sites[f"core.array.pe_1_{c}_product_0x0_dsp"])[1]) for c in range(8)]
     assert xs == sorted(xs)
+
+
+def test_each_core_of_a_cluster_keeps_to_a_strip_of_its_own():
+    cluster = ClusterParams(rows=1, cols=2, lanes=4, format="fp32", axi_bits=0, family="ecp5")
+    cells = dict(blocks(Fragment.get(cluster.component(), platform=object()), "core"))
+    place_blocks({"cells": cells})
+    left, right = (
+        [
+            int(re.match(r"X(\d+)", cell["attributes"]["BEL"])[1])
+            for name, cell in cells.items()
+            if re.search(place, name)
+        ]
+        for place in (r"(core|keeper)_0_0", r"(core|keeper)_0_1")
+    )
+    assert len(left) == len(right) > 20 and max(left) < min(right)
 
 
 def test_two_arrays_are_left_to_nextpnr():

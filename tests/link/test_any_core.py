@@ -12,6 +12,7 @@ from amaranth.hdl import Module
 from amaranth.lib import wiring
 
 import systolith
+from systolith.boards.devices import DEVICES
 from systolith.hdl.integers import Int
 from systolith.hdl.params import CoreParams
 from systolith.hdl.shell.params import Feed
@@ -20,6 +21,7 @@ from systolith.host import identity, line, virtual
 from systolith.registry import CORES
 from systolith.sim.backends.recording import Stimulus
 from systolith.sim.beats import Beats
+from systolith.verbs.build import params_on
 from tests.link.conftest import MESH
 
 WIDE = {"lanes": 23, "element": Int(19), "user": (UserField("tag", "", 9), UserField("mark", "")), "meaning": ""}
@@ -86,6 +88,15 @@ def test_the_engine_with_the_size_that_its_board_implies():
     implied = systolith.EngineParams(**systolith.EngineParams.on_board("ice40-up5k", {}))
     assert (c == a @ b).all() and c.report["macs_per_cycle"] == implied.macs_per_cycle
     assert c.report["cycles"] > c.report["macs"] / implied.macs_per_cycle
+
+
+@pytest.mark.parametrize(
+    "given, networks", [({}, True), ({"depth": 64}, True), ({"networks": False}, False), ({"a_bits": 4}, False)]
+)
+def test_a_board_has_networks_where_its_parameters_allow(given, networks):
+    for device in DEVICES.values():
+        params = params_on(device, "engine", given)
+        assert params.networks == networks and params.dsp_blocks <= device.dsps
 
 
 def test_the_command_serves_until_it_is_stopped():

@@ -243,4 +243,4 @@ def test_a_missing_extra_is_named(tmp_path, monkeypatch):
     path = exported().write(tmp_path / "m.onnx")
     monkeypatch.setitem(sys.modules, "onnx", None)
     monkeypatch.delitem(sys.modules, "systolith.network.from_onnx", raising=False)
-    assert "needs onnx: run pip install '.[models]'" in refusal(load_network, path)
+    assert "needs onnx: run pip install 'systolith[models]'" in refusal(load_network, path)
