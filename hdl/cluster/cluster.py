@@ -6,12 +6,12 @@ descriptors ──▶ decoder ──▶ sequencer ──▶ loader ──▶ gri
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Any
 
 from amaranth.hdl import Cat, Module, Signal
 from amaranth.lib import wiring
 
+from systolith.hdl.arith.pipeline import register
 from systolith.hdl.cluster.drain import build_drain
 from systolith.hdl.cluster.grid import build_grid
 from systolith.hdl.cluster.loader import build_loader
@@ -28,15 +28,20 @@ from systolith.hdl.engine.units import Units
 from systolith.hdl.probes import probe
 
 
-def _too_large(p: ClusterParams, steps: Any) -> Any:
-    """A step that is too large for the grid is caught while the sequencer looks at it, and never starts."""
-    step, tile, size = steps.payload, p.tile, p.element_bytes
-    cases = {
-        Kind.LOAD_A: (step.m > tile.m) | (step.k > tile.k * size),
-        Kind.LOAD_B: (step.m > tile.k) | (step.k > tile.n * size),
-        Kind.MULTIPLY: (step.m > tile.m) | (step.k > tile.k) | (step.n > tile.n),
+def _too_large(m: Module, p: ClusterParams, step: Any) -> Any:
+    """Two cycles later: whether the grid has no room for the step."""
+    tile, size = p.tile, p.element_bytes
+    limits = {
+        Kind.LOAD_A: {"m": tile.m, "k": tile.k * size},
+        Kind.LOAD_B: {"m": tile.k, "k": tile.n * size},
+        Kind.MULTIPLY: {"m": tile.m, "k": tile.k, "n": tile.n},
     }
-    return steps.valid & Cat((step.control.kind == kind) & outside for kind, outside in cases.items()).any()
+    cases = (
+        register(m, step.control.kind == kind, "is_kind") & register(m, step[field] > most, "past_limit")
+        for kind, fields in limits.items()
+        for field, most in fields.items()
+    )
+    return register(m, Cat(cases).any(), "too_large")
 
 
 class Cluster(wiring.Component):
@@ -49,11 +54,12 @@ class Cluster(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m, p, front = Module(), self.params, self.params.front
         m.submodules.decoder = decoder = Decoder(front)
-        m.submodules.sequencer = sequencer = Sequencer(front)
+        m.submodules.sequencer = sequencer = Sequencer(front, checked=True)
         m.submodules.walker = walker = Walker(p)
         (loader, a, b), call = build_loader(m, p), Signal(call_layout(p), reset_less=True)
         drain = build_drain(m, p, walker, call, build_grid(m, p, a, b, walker.term, call))
-        sums, loader = drain.sums, replace(loader, out_of_range=_too_large(p, sequencer.step))
+        m.d.comb += sequencer.too_large.eq(_too_large(m, p, sequencer.step.payload))
+        sums = drain.sums
         datapath = Datapath(a, b, walker, sums, sums.payload.data.as_value(), drain.promised)
         units = Units(decoder, sequencer, loader, datapath)
         units.connect(m)

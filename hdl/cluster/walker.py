@@ -12,6 +12,7 @@ from amaranth.hdl import Cat, Module, Mux, Signal, signed
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from systolith.hdl.arith.pipeline import gate
 from systolith.hdl.cluster.messages import term_layout
 from systolith.hdl.cluster.params import ClusterParams
 from systolith.hdl.engine.descriptor import step_layout
@@ -61,18 +62,19 @@ class Walker(wiring.Component):
         m.d.sync += queued.eq(self.step.valid | (queued & active))
 
         # The loops, innermost first. The first core of the grid has the most to do, and all keep its pace.
-        side, go = ceil_log(p.block), Signal()
-        carry, index, ends = go, {}, {}
+        side, due, waits = ceil_log(p.block), Signal(), Signal()
+        go, index, ends = active & due & ~waits, {}, dict[str, Any]()
         for name, axis, low in (("group", "n", ceil_log(p.lanes)), ("i", "m", 0), ("k", "k", 0)):
             index[name] = count = Signal(side - low, name=name, reset_less=True)
+            inner = gate(m, Cat(ends.values()).all(), f"{name}_moves")
             ends[name] = end = Signal(name=f"{name}_ends", reset_less=True)
             last, first = Signal.like(count, name=f"{name}_last"), waiting.extent[axis]
             within = Mux(first[side:].any(), p.block - 1, first[:side])[low:side]
             with m.If(~active):
                 m.d.sync += [count.eq(0), last.eq(within), end.eq(within == 0)]
-            with m.Elif(carry):
+            with m.Elif(due & ~waits & inner):
                 m.d.sync += [count.eq(Mux(end, 0, count + 1)), end.eq(Mux(end, last == 0, count + 1 == last))]
-            carry = carry & end
+        carry = go & Cat(ends.values()).all()
 
         opening, fresh, finishing = Signal(init=1), Signal(), ends["k"] & ~job.hold
         with m.If(~active):
@@ -82,8 +84,9 @@ class Walker(wiring.Component):
             m.d.sync += [opening.eq(closing), fresh.eq(fresh & ~closing), active.eq(~carry)]
         returned = elapsed(m, go & opening, p.shortest_pass, "round_trip")
         m.d.comb += [
-            self.blocked.eq(active & finishing & ~self.results_free),
-            go.eq(active & ~self.blocked & (returned | ~opening)),
+            waits.eq(gate(m, finishing & ~self.results_free, "waits")),
+            due.eq(gate(m, returned | ~opening, "due")),
+            self.blocked.eq(active & waits),
         ]
 
         m.d.sync += [term[name].eq(count) for name, count in index.items()]

@@ -30,11 +30,12 @@ class Sequencer(wiring.Component):
     `multiply` starts layers too.
 
     The other inputs say what the units are doing. `retired` is a pulse for each layer that has been stored.
-    `raised` is a new fault; `fault` holds a run's first.
+    `raised` is a new fault; `fault` holds a run's first. Where steps are `checked`, one never starts if it is
+    `too_large` two cycles after it came.
     """
 
-    def __init__(self, params: EngineParams) -> None:
-        self.params = params
+    def __init__(self, params: EngineParams, *, checked: bool = False) -> None:
+        self.params, self.checked = params, checked
         units = (
             "fetching",
             "loading",
@@ -46,6 +47,7 @@ class Sequencer(wiring.Component):
             "delivering",
             "results_free",
             "retired",
+            *["too_large"] * checked,
         )
         super().__init__(
             {"step": In(stream.Signature(step_layout(params))), "start": In(1), "raised": In(FAULT)}
@@ -74,12 +76,14 @@ class Sequencer(wiring.Component):
         follows = Mux(is_layer, overlap & self.in_layers, ~self.in_layers)
         may_multiply = Mux(follows, self.walker_free & self.results_free & stored_enough, idle)
         go = seen[1] & ~begun & ~self.stopping & ~self.loading & ~self.fetching & ~overlong
+        raised = Mux(seen[1] & overlong, Fault.SUM_TOO_LONG, self.raised)
+        if self.checked:
+            go, raised = go & ~self.too_large, Mux(seen[1] & self.too_large, Fault.OUT_OF_RANGE, raised)
         m.d.sync += [self.load.eq(go & ~walks & may_load), self.multiply.eq(go & walks & may_multiply)]
         m.d.comb += self.step.ready.eq(self.load | (self._hold(m, held, storing) if p.compact else self.multiply))
         with m.If(self.multiply):
             m.d.sync += [terms.eq(total), self.in_layers.eq(is_layer)]
 
-        raised = Mux(seen[1] & overlong, Fault.SUM_TOO_LONG, self.raised)
         with m.If(self.running & ((self.step.ready & step.control.end) | (raised != 0))):
             m.d.sync += self.stopping.eq(1)
         with m.If(self.running & (self.fault == 0)):
