@@ -108,6 +108,14 @@ def _plan(names: list[str]) -> _Wishes:
     return _array_wishes(element_rows, cols, strip=any("activations." in name for name in names))
 
 
+def place_reset(module: dict[str, Any]) -> None:
+    """A board's shell lies in a corner, by its pins. The reset that it sends all over the core starts mid-chip."""
+    wires = [net["bits"] for name, net in module["netnames"].items() if name.endswith(".core_rst")]
+    for cell in module["cells"].values():
+        if cell["type"] == "TRELLIS_FF" and cell["connections"]["Q"] in wires:
+            cell["attributes"]["BEL"] = "X60/Y44/SLICEA.FF0"
+
+
 def place_blocks(module: dict[str, Any]) -> None:
     """In a module of Yosys's JSON with one array or cluster, fixes each block that the plan knows."""
     blocks = {name: cell for name, cell in module["cells"].items() if cell["type"] in _SITES}

@@ -54,15 +54,24 @@ class DoesNotFit(SystolithError):
         self.fraction = present / needed
 
 
+def synthesis_script(device: Device, top: str, *, infer_dsps: bool) -> str:
+    command = f"{device.synth} -top {top}"
+    if device.family != "ice40":
+        return command
+    # Yosys 0.71 reorders a block RAM's contents with XORs, through which unused bits, which are x, wipe out used ones.
+    zeroed = "memory_libmap -lib +/ice40/brams.txt; setundef -zero -params t:$__ICE40_RAM4K_"
+    command += " -dsp" * infer_dsps
+    return f"{command} -run :map_ram; {zeroed}; {command} -run map_ram:"
+
+
 def synthesise(design: Design) -> Path:
     """The folder of `netlist.json`."""
-    command = design.device.synth
     # -dsp infers multipliers, but it also rewrites an SB_MAC16 that is already there, and drops its mode.
-    if design.device.family == "ice40" and not any("SB_MAC16" in text for text in design.sources.values()):
-        command += " -dsp"
+    instantiated = any("SB_MAC16" in text for text in design.sources.values())
+    command = synthesis_script(design.device, "top", infer_dsps=not instantiated)
     maps = {name: Path(__file__).with_name(name).read_text() for name in design.device.tools.techmaps}
     mended = "".join(f"techmap -map {name}; opt_clean; " for name in maps)
-    script = f"{command} -top top; {mended}write_json netlist.json; tee -q -o cells.json stat -json"
+    script = f"{command}; {mended}write_json netlist.json; tee -q -o cells.json stat -json"
 
     def build(work: Path) -> None:
         for name, text in {**design.sources, **maps}.items():
@@ -86,8 +95,8 @@ def _is_crowded(design: Design) -> bool:
 
 def _floorplanned(content: bytes) -> bytes:
     netlist = json.loads(content)
-    floorplan.place_blocks(netlist["modules"]["top"])
-    tie_offs.tie_off_multipliers(netlist["modules"]["top"])
+    for edit in (floorplan.place_blocks, floorplan.place_reset, tie_offs.tie_off_multipliers):
+        edit(netlist["modules"]["top"])
     return json.dumps(netlist).encode()
 
 

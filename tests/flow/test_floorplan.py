@@ -5,7 +5,7 @@ import re
 from amaranth.hdl import Fragment, Instance
 
 from systolith import EngineParams
-from systolith.boards.floorplan import place_blocks
+from systolith.boards.floorplan import place_blocks, place_reset
 from systolith.boards.tie_offs import tie_off_multipliers
 from systolith.hdl.cluster.params import ClusterParams
 
@@ -46,6 +46,12 @@ def test_each_core_of_a_cluster_keeps_to_a_strip_of_its_own():
         for place in (r"(core|keeper)_0_0", r"(core|keeper)_0_1")
     )
     assert len(left) == len(right) > 20 and max(left) < min(right)
+
+
+def test_only_the_register_of_a_shells_reset_is_fixed():
+    cells = {bit: {"type": "TRELLIS_FF", "connections": {"Q": [bit]}, "attributes": {}} for bit in (2, 3)}
+    place_reset({"cells": cells, "netnames": {"shell.core.core_rst": {"bits": [3]}, "rst": {"bits": [2]}}})
+    assert ["BEL" in cell["attributes"] for cell in cells.values()] == [False, True]
 
 
 def test_two_arrays_are_left_to_nextpnr():

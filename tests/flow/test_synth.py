@@ -1,9 +1,12 @@
 import json
 from importlib.resources import files
 
+import numpy as np
 import pytest
 
 import systolith
+from systolith.boards.devices import find_device
+from systolith.boards.flow import Design, synthesise
 from systolith.toolchain import yowasp
 
 
@@ -26,6 +29,20 @@ def test_too_much_ram_names_a_size_that_fits():
         systolith.synth("mesh", device="ice40-up5k", rows=1, cols=1, depth=2048)
 
 
+@pytest.mark.parametrize("width, depth", [(12, 64), (8, 301), (18, 256), (5, 700)])
+def test_an_ice40_rom_keeps_every_bit(width, depth):
+    """Plain `synth_ice40` loses some wherever the words do not fill the block's rows."""
+    words = np.random.default_rng(0).integers(1 << width, size=depth).tolist()
+    contents = " ".join(f"m[{at}] = {word};" for at, word in enumerate(words))
+    rom = f"""module top(input clk, input [9:0] a, output reg [{width - 1}:0] q);
+        (* rom_style = "block" *) reg [{width - 1}:0] m [0:{depth - 1}];
+        initial begin {contents} end always @(posedge clk) q <= m[a]; endmodule"""
+    folder = synthesise(Design(device=find_device("ice40-up5k"), sources={"top.v": rom}, constraints={}, options=[]))
+    cells = json.loads((folder / "netlist.json").read_text())["modules"]["top"]["cells"].values()
+    stored = "".join(bits for cell in cells for name, bits in cell["parameters"].items() if name.startswith("INIT_"))
+    assert stored.count("1") == sum(word.bit_count() for word in words)
+
+
 def test_no_ice40_adder_keeps_one_net_on_both_operands(tmp_path):
     """The router can loop for ever on one. The mended cell is proved equal for a LUT of no symmetry."""
     cells = "SB_CARRY carry(.CO(y[0]), .I0(a), .I1(a), .CI(b)); "
@@ -34,8 +51,8 @@ def test_no_ice40_adder_keeps_one_net_on_both_operands(tmp_path):
     (tmp_path / "map.v").write_text(files("systolith.boards").joinpath("ice40_twins.v").read_text())
     script = (
         "read_verilog top.v; copy top gold; techmap -map map.v top; write_json top.json; "
-        "read_verilog -defer +/ice40/cells_sim.v; hierarchy; flatten top gold; "
-        "miter -equiv -flatten -make_assert gold top miter; sat -verify -prove-asserts miter"
+        "miter -equiv -flatten -make_assert gold top miter; read_verilog -defer +/ice40/cells_sim.v; "
+        "hierarchy -top miter; flatten; sat -verify -prove-asserts miter"
     )
     yowasp.run("yosys", ["-p", script], cwd=tmp_path)
     (cell,) = json.loads((tmp_path / "top.json").read_text())["modules"]["top"]["cells"].values()

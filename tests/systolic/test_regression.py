@@ -8,6 +8,8 @@ import pytest
 
 import systolith
 from systolith import MeshParams, PEParams
+from systolith.boards.devices import find_device
+from systolith.boards.flow import synthesis_script
 from systolith.cocotb_tests.brief import Brief
 from systolith.cocotb_tests.launch import run_bench
 from systolith.registry import CORES
@@ -97,11 +99,8 @@ def test_a_users_cocotb_settings_do_not_filter_the_bench(monkeypatch):
 def test_a_synthesised_netlist_passes_the_bench(tmp_path):
     params = MeshParams(rows=2, cols=2, family="ice40", a_bits=4, b_bits=5, max_k=12, depth=64)
     (tmp_path / "core.v").write_text(simulation_sources(params)["core.v"])
-    yowasp.run(
-        "yosys",
-        ["-p", "read_verilog core.v; synth_ice40 -top core; splitnets; write_verilog -noattr net.v"],
-        cwd=tmp_path,
-    )
+    script = synthesis_script(find_device("ice40-up5k"), "core", infer_dsps=False)
+    yowasp.run("yosys", ["-p", f"read_verilog core.v; {script}; splitnets; write_verilog -noattr net.v"], cwd=tmp_path)
     netlist = (tmp_path / "net.v").read_text()
     assert netlist.count("SB_MAC16") == 2 and "SB_RAM40_4K" in netlist and "always" not in netlist
     cells = "`define NO_ICE40_DEFAULT_ASSIGNMENTS\n" + (yowasp.yosys_share() / "ice40" / "cells_sim.v").read_text()
