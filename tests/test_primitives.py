@@ -99,7 +99,7 @@ def test_multipliers(family, kind, on):
     assert play(Rig(family=family, kind=kind), lanes, on) == expected
 
 
-@pytest.mark.parametrize("family", ["generic", "ecp5"])
+@pytest.mark.parametrize("family", ["generic", "ecp5", "ice40"])
 def test_rams_hold_their_initial_contents_and_what_is_written(family):
     rng, lanes, expected = np.random.default_rng(2), [], []
     for width, depth in RAMS:

@@ -18,7 +18,8 @@ def simulation_models(family: Family) -> str:
         return ""
     if family == "ice40":
         library = (yosys_share() / "ice40" / "cells_sim.v").read_text()
-        model = "".join(re.findall(r"(?ms)^module SB_(?:MAC16|SPRAM256KA)\b.*?^endmodule\n", library))
+        model = "".join(re.findall(r"(?ms)^module SB_(?:MAC16|SPRAM256KA|RAM40_4K)\b.*?^endmodule\n", library))
+        model = re.sub(r"`ICE40_DEFAULT_ASSIGNMENT\w+(\(.*?\))?", "", model)  # default inputs are SystemVerilog
     else:
         model = (Path(__file__).parent / "models" / f"{family}.v").read_text()
     return f"/* verilator lint_save */\n/* verilator lint_off WIDTH */\n{model}/* verilator lint_restore */\n"

@@ -1,18 +1,21 @@
-"""iCE40 UltraPlus multipliers and SPRAM. Names follow Yosys's `ice40/cells_sim.v`."""
+"""iCE40 UltraPlus multipliers and RAMs. Names follow Yosys's `ice40/cells_sim.v`."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from amaranth.hdl import Cat, ClockSignal, Const, Instance, Module, Mux, Signal
 
 from systolith.hdl.arith.pipeline import register
+from systolith.hdl.integers import ceil_log
 from systolith.hdl.primitives.operands import product_of_aligned, top_aligned
 
 _UNUSED_CONTROLS = (
     "AHOLD BHOLD CHOLD DHOLD IRSTTOP IRSTBOT ORSTTOP ORSTBOT OLOADTOP OLOADBOT ADDSUBTOP ADDSUBBOT OHOLDTOP OHOLDBOT CI"
 )
 _OUTPUT_8X8, _OUTPUT_16X16 = 2, 3
+RAM_MAX_DEPTH = 2048
 
 Lane = tuple[Signal, Signal, Any]
 
@@ -39,6 +42,45 @@ def single_port_ram(m: Module, port: Any) -> None:
             o_DATAOUT=data_out,
         )
     m.d.comb += port.read_data.eq(register(m, Cat(words), "word"))
+
+
+def initialised_ram(m: Module, port: Any, depth: int, init: Sequence[int]) -> None:
+    """SB_RAM40_4Ks side by side behind a `Ram`'s ports, of `RAM_MAX_DEPTH` words at most.
+
+    Yosys 0.71 loses bits of the contents when it infers these. Each block has 256 rows of 16 bits, and in the deeper
+    modes the high bits of the address choose among neighbouring bits of a row.
+    """
+    mode = max(0, ceil_log(depth) - 8)
+    pins, words = range((0, 0, 1, 3)[mode], 16, 1 << mode), []
+    read_address, write_address = Signal(11, name="read_row"), Signal(11, name="write_row")
+    m.d.comb += [read_address.eq(port.read_address), write_address.eq(port.write_address)]
+    for offset in range(0, len(port.write_data), len(pins)):
+        data_in, data_out = Signal(16, name=f"in_{offset}"), Signal(16, name=f"out_{offset}")
+        m.d.comb += Cat(data_in[pin] for pin in pins).eq(port.write_data[offset:])
+        words += [data_out[pin] for pin in pins]
+        contents = sum(
+            (word >> offset + bit & 1) << 16 * (address % 256) + (bit << mode) + address // 256
+            for address, word in enumerate(init)
+            for bit in range(len(pins))
+        )
+        m.submodules[f"block_{offset}"] = Instance(
+            "SB_RAM40_4K",
+            p_READ_MODE=mode,
+            p_WRITE_MODE=mode,
+            **{f"p_INIT_{part:X}": Const(contents >> 256 * part, 256) for part in range(16)},
+            i_RCLK=ClockSignal(),
+            i_RCLKE=port.advance,
+            i_RE=Const(1),
+            i_RADDR=read_address,
+            o_RDATA=data_out,
+            i_WCLK=ClockSignal(),
+            i_WCLKE=port.write,
+            i_WE=Const(1),
+            i_WADDR=write_address,
+            i_WDATA=data_in,
+            i_MASK=Const(0, 16),
+        )
+    m.d.comb += port.read_data.eq(register(m, Cat(words)[: len(port.read_data)], "word", enable=port.advance))
 
 
 class Mac16Pool:

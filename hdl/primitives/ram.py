@@ -14,6 +14,7 @@ from systolith.hdl.params import Family
 from systolith.hdl.primitives import ecp5, ice40
 
 _ECP5_LUT_RAM_DEPTH = 16
+_ICE40_LUT_ROM_BITS = 1024  # Yosys makes a ROM of LUTs up to here
 
 
 class Ram(wiring.Component):
@@ -57,6 +58,10 @@ class Ram(wiring.Component):
             return m
         if platform is not None and self.family == "ice40" and self.single_port:
             ice40.single_port_ram(m, self)
+            return m
+        in_blocks = self.width * self.depth > _ICE40_LUT_ROM_BITS and self.depth <= ice40.RAM_MAX_DEPTH
+        if platform is not None and self.family == "ice40" and self.init and in_blocks:
+            ice40.initialised_ram(m, self, self.depth, self.init)
             return m
         # no_rw_check spares Yosys from building logic for the undefined case.
         m.submodules.words = words = memory.Memory(
