@@ -84,7 +84,7 @@ def _core_rows(core: Core, params: dict[str, Any], *, route: bool) -> Iterator[l
         note = f", {_job(core, params, size).cycles:,} cycles"
         yield _row("run", core.name, *_inputs(core, params, size), note=note, **params)
     if core.view and params:
-        yield _row("show", core.name, output="view.html", **params)
+        yield _row("show", core.name, output="view.html", **{k: v for k, v in params.items() if v != "winograd"})
     if route:
         yield _row("run", core.name, *_inputs(core, params, 1), cold=True, **params)
         yield _row("synth", core.name, device="ecp5-85f", cold=True, **params)

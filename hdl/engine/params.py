@@ -24,11 +24,18 @@ _CHUNK = 64  # terms of K in a block: enough for bursts of useful length, few en
 _ON_BOARD = {
     "ecp5-85f": (16, 16, 256, 64, 512),
     "ecp5-45f": (8, 8, 128, 32, 512),
-    "ecp5-25f": (4, 8, 40, 16, 512),
-    "ecp5-12f": (4, 8, 40, 16, 512),
+    "ecp5-25f": (4, 8, 48, 16, 512),
+    "ecp5-12f": (4, 8, 48, 16, 512),
     "ice40-up5k": (2, 4, 64, 32, 256),
-    "gw1nr-9": (2, 4, 16, 8, 256),
-    "gw2a-18": (4, 8, 32, 16, 256),
+    "gw1nr-9": (4, 4, 16, 8, 256),
+    "gw2a-18": (8, 8, 32, 16, 256),
+}
+# What gives way to the hardware for networks.
+_BESIDE_NETWORKS = {
+    "ecp5-25f": {"weight_kib": 40},
+    "ecp5-12f": {"weight_kib": 40},
+    "gw1nr-9": {"rows": 2},
+    "gw2a-18": {"rows": 4, "cols": 4},
 }
 
 
@@ -202,7 +209,9 @@ class EngineParams(OperandParams):
     def on_board(cls, device: str, given: Mapping[str, Any]) -> dict[str, Any]:
         names = "rows", "cols", "weight_kib", "activation_kib", "depth"
         sizes: dict[str, Any] = dict(zip(names, _ON_BOARD[device], strict=True)) | {"axi_bits": 0}
-        return sizes | {"networks": cls(**{**sizes, **given, "networks": False})._why_no_networks() is None}
+        beside = sizes | _BESIDE_NETWORKS.get(device, {})
+        runs_them = given.get("networks", not cls(**{**beside, **given, "networks": False})._why_no_networks())
+        return (beside if runs_them else sizes) | {"networks": runs_them}
 
     def smaller(self, fraction: float) -> Self | None:
         rows, cols = self.rows, self.cols
