@@ -62,7 +62,7 @@ def _inputs(core: Core, params: dict[str, Any], size: int) -> list[str]:
     if len(core.inputs) == 1:
         shapes: list[tuple[int, ...]] = [(size, vars(core.params(**params))["points"])]
     else:
-        shapes = [(size, 29), (29,) if core.inputs[1].islower() else (29, 13)]
+        shapes = [(size, 19), (19,) if core.inputs[1].islower() else (19, 13)]
     for role, shape in zip(core.inputs, shapes, strict=True):
         np.save(role, rng.integers(-8, 8, shape, np.int8))
     return [f"{role}.npy" for role in core.inputs]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import cache
 from itertools import product
 from typing import Any
 
@@ -106,27 +107,32 @@ class StreamedProduct(EngineProduct):
 
     def inputs(self) -> dict[str, Beats]:
         p, blocking, block = self.front, self.blocking, self.blocking.block
-        chunks, parts = list(product(self._blocks(), range(0, self.k, block.k))), []
-        for index, ((rows, cols), start) in enumerate(chunks):
-            a, b = self.a[rows, start : start + block.k], self.b[start : start + block.k, cols]
-            (m, k), n, half = a.shape, b.shape[1], index % 2
-            place = {
-                "a": half * blocking.a_half,
-                "a_stride": blocking.a_stride,
-                "b": half * blocking.b_half,
-                "b_stride": blocking.b_stride,
-            }
-            flags = (
-                Flag.ACCUMULATE * (start > 0) | Flag.HOLD * (start + k < self.k) | Flag.END * (index + 1 == len(chunks))
+        size, starts = self.a.itemsize, range(0, self.k, block.k)
+
+        @cache
+        def descriptors(m: int, k: int, n: int, half: int, flags: int) -> list[Array]:
+            place = {"a": half * blocking.a_half, "a_stride": blocking.a_stride}
+            place |= {"b": half * blocking.b_half, "b_stride": blocking.b_stride}
+            steps = (
+                descriptor(Kind.LOAD_A, Flag.OVERLAP, m=m, k=k * size, **place),
+                descriptor(Kind.LOAD_B, Flag.OVERLAP, m=k, k=n * size, **place),
+                descriptor(Kind.MULTIPLY, flags, m=m, k=k, n=n, **place),
             )
-            parts += [
-                command_words(p, descriptor(Kind.LOAD_A, Flag.OVERLAP, m=m, k=a[0].nbytes, **place)),
-                command_lines(p, a, p.rows),
-                command_words(p, descriptor(Kind.LOAD_B, Flag.OVERLAP, m=k, k=b[0].nbytes, **place)),
-                command_lines(p, b, p.cols),
-                command_words(p, descriptor(Kind.MULTIPLY, flags, m=m, k=k, n=n, **place)),
-            ]
-        return {"command": Beats.packets(np.concatenate(parts))}
+            return [command_words(p, step) for step in steps]
+
+        a = [command_lines(p, self.a[:, start : start + block.k], p.rows).reshape(self.m, -1) for start in starts]
+        b = {
+            (left, start): command_lines(p, self.b[start : start + block.k, left : left + block.n], p.cols)
+            for left, start in product(range(0, self.n, block.n), starts)
+        }
+        flags = [int(Flag.ACCUMULATE * (start > 0) | Flag.HOLD * (start + block.k < self.k)) for start in starts]
+        chunks, parts = list(product(self._blocks(), enumerate(starts))), []
+        for index, ((rows, cols), (chunk, start)) in enumerate(chunks):
+            lines, end = a[chunk][rows], int(Flag.END) * (index + 1 == len(chunks))
+            shape = len(lines), min(block.k, self.k - start), min(block.n, self.n - cols.start)
+            load_a, load_b, multiply = descriptors(*shape, index % 2, flags[chunk] | end)
+            parts += [load_a, lines, load_b, b[cols.start, start], multiply]
+        return {"command": Beats.packets(np.concatenate(parts, axis=None).reshape(-1, p.port("command").lanes))}
 
     def expected(self) -> dict[str, Beats]:
         c = self.golden.astype(self.word)
