@@ -103,10 +103,8 @@ class CompactWalker(wiring.Component):
     def _load(self, m: Module, tiles: TileScheduler, tile: _Tile, offering: Any, idle: Any, swapped: Delay) -> Any:
         """The rows of B. Returns a pulse for each that lies outside the memory."""
         p, job, second = self.params, self.step.payload, Signal(name="second_row")
-        diagonal, taken = (
-            register(m, self.in_layer & self.next_layer.mode.diagonal, "diagonal"),
-            tiles.step & ~tiles.pad,
-        )
+        diagonal = register(m, self.in_layer & self.next_layer.mode.diagonal, "diagonal")
+        taken = tiles.step & ~tiles.pad
         m.d.sync += [second.eq(second ^ tiles.step), self.load.eq(tiles.load)]
         m.d.comb += [
             tiles.b_valid.eq(offering & ~self.b_held),

@@ -137,7 +137,7 @@ class EngineParams(OperandParams):
 
     @property
     def single_port(self) -> bool:
-        """iCE40's SPRAM cannot be loaded while it is read."""
+        """iCE40's SPRAM cannot be loaded while it is read, and the compact engine is built for it."""
         return self.family == "ice40" or self.compact
 
     @property

@@ -45,7 +45,7 @@ def infer(
     If the RTL differs from the golden model, `CheckFailed` is raised and `output` is not written.
     """
     on, (_, given) = on or fastest(), find_core("engine", params)
-    engine = _on_board(on, given) if is_port(on) else EngineParams(**given | {"networks": True})
+    engine = _on_board(on, given) if is_port(on) else EngineParams(**{**given, "networks": True})
     if output is not None:
         check_array_file(Path(output), past_64_bits=False)
         check_writable(Path(output), [model, inputs, calibrate, labels])
