@@ -141,4 +141,4 @@ def test_bad_input_is_refused_and_the_output_kept(files, source, words):
 )
 def test_a_missing_library_names_its_extra(files, monkeypatch, module, source, extra):
     monkeypatch.setitem(sys.modules, module, None)
-    files(f"run fft {source} --plot p.png").refused(f".[{extra}]")
+    files(f"run fft {source} --plot p.png").refused(f"systolith[{extra}]")

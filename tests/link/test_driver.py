@@ -174,7 +174,7 @@ def test_a_cable_that_is_pulled_out():
 
 def test_without_pyserial_the_extra_is_named(cli, terminal, monkeypatch):
     monkeypatch.setitem(sys.modules, "serial", None)
-    cli("link-test", terminal).refused(".[serial]")
+    cli("link-test", terminal).refused("systolith[serial]")
 
 
 def test_the_link_test_on_a_clean_line(cli, mesh_port):
