@@ -22,8 +22,12 @@ _SMALL: dict[str, Any] = {"rows": 2, "cols": 2}
 _BUILDS: list[tuple[str, str, dict[str, Any]]] = [
     *((board, "mesh", _SMALL) for board in BOARDS),
     ("ulx3s-85f", "mesh", {"rows": 8, "cols": 8}),
-    *((board, "engine", {}) for board in ("ulx3s-85f", "ulx3s-45f", "ulx3s-25f", "tang-primer-20k", "tang-nano-9k")),
-    *(("icebreaker", core, {}) for core in ("engine", "vector", "matrix-fft", "cluster")),
+    ("ulx3s-85f", "matrix-fft", {}),
+    *((f"ulx3s-{size}f", "engine", {"clock_mhz": 140}) for size in (85, 45, 25)),
+    ("tang-primer-20k", "engine", {"clock_mhz": 90}),
+    ("tang-nano-9k", "engine", {}),
+    ("icebreaker", "engine", {"clock_mhz": 40}),
+    *(("icebreaker", core, {}) for core in ("vector", "matrix-fft", "cluster")),
 ]
 
 
