@@ -79,6 +79,7 @@ async def bad_descriptors(dut: Any) -> None:
         (Step(0), Fault.BAD_CONTROL),
         (Step(Kind.LOAD_A, 0x100, one), Fault.BAD_CONTROL),
         (Step(Kind.MULTIPLY, Flag.HOLD, one | {"n": 0}), Fault.BAD_FIELD),
+        (Step(Kind.MULTIPLY, Flag.HOLD, one | {"b": 1 << 30}), Fault.BAD_FIELD),
         *((Step(Kind.MULTIPLY, Flag.HOLD, one | {name: 1 << bit}), Fault.BAD_FIELD) for name, bit in too_wide),
         (load_step(host, Kind.LOAD_A, ones, p.a_words - 1, 1), Fault.OUT_OF_RANGE),
         (Step(Kind.MULTIPLY, Flag.HOLD, one | {"m": 2, "a": p.a_words - 1, "a_stride": 1}), Fault.OUT_OF_RANGE),

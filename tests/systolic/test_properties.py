@@ -62,7 +62,7 @@ def test_the_model_is_exact(params, shape, seed):
     assert matmul(params, a, b).tolist() == reference(params, a, b)
 
 
-@settings(max_examples=50)
+@settings(max_examples=80)
 @given(meshes() | mixed_meshes(), SHAPES, st.integers(0, 99))
 def test_the_rtl_is_right_and_on_time(params, shape, seed):
     a, b = random_operands(np.random.default_rng(seed), params, *shape)
