@@ -20,6 +20,8 @@ from typing import Any
 
 import numpy as np
 
+from systolith.hdl.integers import ceil_div
+
 DEVICE = "ecp5-85f"
 
 _BLOCKS = (*range(4, 59, 9), *range(69, 115, 9))
@@ -62,7 +64,7 @@ def _array_wishes(element_rows: int, cols: int, *, strip: bool) -> _Wishes:
 
 def _cluster_wishes(rows: int, cols: int, cascade: int, lanes: int) -> _Wishes:
     """Each place of the grid gets an upright strip. Its lanes fill that row by row, with their memories among them."""
-    width, across = 117 / (rows * cols), -(-lanes * cascade // 3)
+    width, across = 117 / (rows * cols), ceil_div(lanes * cascade, 3)
 
     def place(row: int, col: int, stage: float, lane: float) -> tuple[float, float]:
         y, x = divmod(round(lane * cascade + stage), across)

@@ -80,9 +80,9 @@ class EngineParams(OperandParams):
         return min(super().longest_k, 1 << 16)
 
     def _why_no_networks(self) -> str | None:
-        if self.family == "ice40" and (self.rows, self.cols) != (compact.ROWS, compact.COLS):
+        if self.family == "ice40" and not self._compact_size:
             return f"an iCE40 has room for them only with --rows {compact.ROWS} --cols {compact.COLS}"
-        if self.multiplier == "winograd" and (self.rows, self.cols) == (compact.ROWS, compact.COLS):
+        if self.multiplier == "winograd" and self._compact_size:
             return "at this size its multipliers are plain: leave --multiplier out"
         if not 4 <= self.cols <= 4 * self.rows:
             return "--cols must be at least 4, and at most four times --rows"
@@ -91,9 +91,13 @@ class EngineParams(OperandParams):
         return None
 
     @property
+    def _compact_size(self) -> bool:
+        return (self.rows, self.cols) == (compact.ROWS, compact.COLS)
+
+    @property
     def compact(self) -> bool:
         """At this one size, the hardware for networks is built for area."""
-        return self.networks and (self.rows, self.cols) == (compact.ROWS, compact.COLS)
+        return self.networks and self._compact_size
 
     @property
     def requantisers(self) -> int:

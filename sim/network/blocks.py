@@ -58,9 +58,10 @@ def elapsed(p: EngineParams, blocks: Sequence[Sweep], aheads: Sequence[int] | No
         groups = 1 if pools else min(GROUPS, ceil_div(len(block.bias), p.requantisers))
         started = max(started + _DESCRIPTOR_CYCLES, walker_free, stored[-1 - ahead])
         walker_free = started + TABLE_ENTRIES * bool(block.mode & Mode.LOAD_TABLE)
+        panel = _panel_cycles(p, block, m)
         for _ in block.words:
             loaded = max(walker_free, drained[-PANELS] + latency) + 3 * (1 if pools else GROUPS) + 2 + p.rows
-            array_free = max(array_free, loaded) + _panel_cycles(p, block, m)
+            array_free = max(array_free, loaded) + panel
             walker_free = array_free - m
             drained.append(max(drained[-1], walker_free) + m * groups + 2)
         stored.append(drained[-1] + latency + _PIPELINE_CYCLES)
